@@ -1,0 +1,233 @@
+// The steps of a conversion: depths, matrices and one pair of functions for each colour model.
+// The host strings them together. Alpha passes through every step that does not name it.
+
+#define EACH_CHANNEL(c) UNROLLED (int c = 0; c < 4; c++)
+#define EACH_COLOUR(c) UNROLLED (int c = 0; c < 3; c++)
+#define PART(v, i) PICK(i, (v).s0, (v).s1, (v).s2, (v).s3)
+
+INLINE floats from_bits(ints p) {
+    floats r;
+    EACH_CHANNEL(c) r.c[c] = as_vfloat(p.c[c]);
+    return r;
+}
+
+INLINE ints to_bits(floats p) {
+    ints r;
+    EACH_CHANNEL(c) r.c[c] = as_vint(p.c[c]);
+    return r;
+}
+
+INLINE floats to_floats(ints p) {
+    floats r;
+    EACH_CHANNEL(c) r.c[c] = to_vfloat(p.c[c]);
+    return r;
+}
+
+// NaN becomes 0. Comparisons, because CPUs spend several instructions on fmin and fmax.
+INLINE vfloat limited(vfloat v, float top) {
+#if ON_CPU
+    v = v > 0.0f ? v : 0.0f;
+    return v < top ? v : top;
+#else
+    return fmin(fmax(v, 0.0f), top);
+#endif
+}
+
+// From 0..unit to whole numbers in 0..top.
+INLINE ints quantise(floats p, float4 unit, float4 top) {
+    ints r;
+    EACH_CHANNEL(c)
+        r.c[c] = rounded_product(limited(p.c[c], PART(unit, c)), PART(top, c) / PART(unit, c));
+    return r;
+}
+
+INLINE floats clip(floats p) {
+    EACH_CHANNEL(c) p.c[c] = limited(p.c[c], 1.0f);
+    return p;
+}
+
+// A reciprocal with one correction gives the rounded quotient without dividing.
+INLINE floats divide(floats p, float4 by, float4 reciprocal) {
+    EACH_CHANNEL(c) {
+        if (PART(by, c) == 1.0f) continue;
+        const vfloat guess = p.c[c] * PART(reciprocal, c);
+        p.c[c] = mad(mad(guess, (vfloat)-PART(by, c), p.c[c]), (vfloat)PART(reciprocal, c), guess);
+    }
+    return p;
+}
+
+// Exact, and never a tie, since every maximum is odd.
+INLINE ints rescale(ints p, uint4 from, uint4 to) {
+    EACH_CHANNEL(c) {
+        const uint a = PART(from, c), b = PART(to, c);
+        const vuint v = as_vuint(p.c[c]);
+        p.c[c] = as_vint(b % a == 0 ? v * (b / a) : a % b == 0 ? (v + a / b / 2) / (a / b)
+                                                               : (v * b + a / 2) / a);
+    }
+    return p;
+}
+
+INLINE ints set_alpha(ints p, int alpha) {
+    p.c[3] = alpha;
+    return p;
+}
+
+INLINE ints widen_to_bytes(ints p, int4 bits, bool replicate) {
+    EACH_COLOUR(c) {
+        const int n = PART(bits, c);
+        p.c[c] = p.c[c] << (8 - n) | (replicate ? p.c[c] >> (2 * n - 8) : (vint)0);
+    }
+    if (bits.s3 == 1) p.c[3] *= 255;
+    return p;
+}
+
+INLINE ints narrow_from_bytes(ints p, int4 bits) {
+    EACH_COLOUR(c) p.c[c] >>= 8 - PART(bits, c);
+    p.c[3] = (p.c[3] + 255) >> 8;
+    return p;
+}
+
+INLINE vfloat weigh(const floats *p, float4 row) {
+    vfloat sum = row.s3;
+    EACH_COLOUR(c) if (PART(row, c) != 0.0f) sum = mad(p->c[c], (vfloat)PART(row, c), sum);
+    return sum;
+}
+
+// Each row holds three weights and a constant.
+INLINE floats affine(floats p, float4 first, float4 second, float4 third, float alpha_gain) {
+    return (floats){{weigh(&p, first), weigh(&p, second), weigh(&p, third), p.c[3] * alpha_gain}};
+}
+
+INLINE ints grey_to_rgb(ints p) {
+    p.c[1] = p.c[2] = p.c[0];
+    return p;
+}
+
+INLINE vint shift_rounding(vint v, int bits) { return (v + (1 << (bits - 1))) >> bits; }
+
+INLINE vint saturate(vint v, int top) {
+    v = v > 0 ? v : 0;
+    return v < top ? v : top;
+}
+
+INLINE vint luma_of(const ints *rgb) {
+    return shift_rounding(4899 * rgb->c[0] + 9617 * rgb->c[1] + 1868 * rgb->c[2], 14);
+}
+
+INLINE ints rgb_to_grey(ints p) {
+    p.c[0] = luma_of(&p);
+    return p;
+}
+
+INLINE ints rgb_to_ycrcb(ints p, int top) {
+    const vint y = luma_of(&p);
+    const int centre = top / 2 + 1;
+    return (ints){{y, saturate(shift_rounding(11682 * (p.c[0] - y), 14) + centre, top),
+                   saturate(shift_rounding(9241 * (p.c[2] - y), 14) + centre, top), p.c[3]}};
+}
+
+INLINE ints ycrcb_to_rgb(ints p, int top) {
+    const vint y = p.c[0], cr = p.c[1] - (top / 2 + 1), cb = p.c[2] - (top / 2 + 1);
+    return (ints){{saturate(y + shift_rounding(22987 * cr, 14), top),
+                   saturate(y + shift_rounding(-11698 * cr - 5636 * cb, 14), top),
+                   saturate(y + shift_rounding(29049 * cb, 14), top), p.c[3]}};
+}
+
+INLINE vint weigh_fixed(const ints *p, int4 row, int top) {
+    return saturate(shift_rounding(row.s0 * p->c[0] + row.s1 * p->c[1] + row.s2 * p->c[2], 12), top);
+}
+
+// Weights are in 4096ths.
+INLINE ints fixed_matrix(ints p, int4 first, int4 second, int4 third, int top) {
+    return (ints){{weigh_fixed(&p, first, top), weigh_fixed(&p, second, top),
+                   weigh_fixed(&p, third, top), p.c[3]}};
+}
+
+#define LARGEST(p) MAX(MAX(p.c[0], p.c[1]), p.c[2])
+#define SMALLEST(p) MIN(MIN(p.c[0], p.c[1]), p.c[2])
+// Hue in sixths of a turn, times the spread.
+#define HUE_NUMERATOR(p, largest, spread)                                                          \
+    (largest == p.c[0]   ? p.c[1] - p.c[2]                                                         \
+     : largest == p.c[1] ? p.c[2] - p.c[0] + 2 * spread                                            \
+                         : p.c[0] - p.c[1] + 4 * spread)
+
+// No quotient used here is nearer to a tie than 4 ulp, and OpenCL divides within 2.5.
+// A zero divisor comes with a zero factor, so any finite result serves.
+INLINE vint rounded_quotient(float dividend, vint divisor) {
+    return as_vint(dividend / to_vfloat(MAX(divisor, 1)) + ROUNDER) & 0x7fffff;
+}
+
+INLINE ints rgb_to_hsv_bytes(ints p, int turn) {
+    const vint value = LARGEST(p), spread = value - SMALLEST(p);
+    const vint hue = shift_rounding(
+        HUE_NUMERATOR(p, value, spread) * rounded_quotient(turn * 4096, 6 * spread), 12);
+    return (ints){{hue < 0 ? hue + turn : hue,
+                   shift_rounding(spread * rounded_quotient(255 * 4096, value), 12), value, p.c[3]}};
+}
+
+INLINE vfloat ratio(vfloat dividend, vfloat divisor) {
+    return divisor != 0.0f ? dividend / divisor : 0.0f;
+}
+
+INLINE vfloat hue_of(floats p, vfloat largest, vfloat spread) {
+    vfloat hue = 60.0f * ratio(HUE_NUMERATOR(p, largest, spread), spread);
+    hue = hue < 0.0f ? hue + 360.0f : hue;
+    return hue < 360.0f && hue > 0.0f ? hue : 0.0f;
+}
+
+INLINE floats rgb_to_hsv(floats p) {
+    const vfloat value = LARGEST(p), spread = value - SMALLEST(p);
+    return (floats){{hue_of(p, value, spread), ratio(spread, fabs(value)), value, p.c[3]}};
+}
+
+INLINE floats rgb_to_hls(floats p) {
+    const vfloat high = LARGEST(p), low = SMALLEST(p), spread = high - low, sum = high + low;
+    const vfloat saturation = ratio(spread, sum < 1.0f ? sum : (1.0f - high) + (1.0f - low));
+    return (floats){{hue_of(p, high, spread), 0.5f * sum, saturation, p.c[3]}};
+}
+
+// For hues of any size. One that is not finite becomes 0.
+INLINE floats wrap_hue(floats p) {
+    vfloat hue = p.c[0];
+    if (any(!(hue >= 0.0f && hue < 360.0f))) {
+        // A float is a 24-bit integer times 2^e, and from e = 3 on, 2^e mod 360 repeats every 12.
+        // So an exponent can lose multiples of 12 until the float fits a long.
+        const vint bits = as_vint(hue), exponent = bits >> 23 & 255;
+        const vint excess = MAX(exponent - 153, 0) / 12 * 12;
+        hue = exponent == 255 ? 0.0f : as_vfloat(bits - (excess << 23));
+        const WIDE(long) whole = WIDE(convert_long)(hue);
+        hue = (hue - to_vfloat(whole)) + to_vfloat(whole % 360);
+        hue = hue < 0.0f ? hue + 360.0f : hue;
+        p.c[0] = hue < 360.0f ? hue : 0.0f;
+    }
+    return p;
+}
+
+// For hues below two turns.
+INLINE floats wrap_hue_once(floats p) {
+    p.c[0] = p.c[0] < 360.0f ? p.c[0] : p.c[0] - 360.0f;
+    return p;
+}
+
+// After rounding, a hue may have reached a full turn.
+INLINE ints wrap_whole_hue(ints p, int turn) {
+    p.c[0] = p.c[0] < turn ? p.c[0] : p.c[0] - turn;
+    return p;
+}
+
+// A channel is `high` within 60 degrees of its own hue, and falls by `spread` over the next 60.
+INLINE floats from_hue(floats p, vfloat high, vfloat spread) {
+    const vfloat sixths = p.c[0] * (1.0f / 60.0f);
+    const vfloat fall[3] = {2.0f - fabs(sixths - 3.0f), fabs(sixths - 2.0f) - 1.0f,
+                            fabs(sixths - 4.0f) - 1.0f};
+    EACH_COLOUR(c) p.c[c] = mad(limited(fall[c], 1.0f), -spread, high);
+    return p;
+}
+
+INLINE floats hsv_to_rgb(floats p) { return from_hue(p, p.c[2], p.c[2] * p.c[1]); }
+
+INLINE floats hls_to_rgb(floats p) {
+    const vfloat lightness = p.c[1];
+    const vfloat reach = p.c[2] * (lightness < 0.5f ? lightness : 1.0f - lightness);
+    return from_hue(p, lightness + reach, 2.0f * reach);
+}

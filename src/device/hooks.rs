@@ -1,0 +1,138 @@
+//! What tests and the benchmark need of the device layer. Without the `test-hooks` feature it does nothing.
+//!
+//! A selector `words@device` opens a context of its own, with its own counters and faults.
+//! Its words, joined by `+`, can make the device pose as another:
+//! `discrete`, `integrated`, `no-doubles`, and `small` for low limits. Any other word is a label.
+
+/// A step that can be made to fail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Making a buffer.
+    Allocation,
+    /// Building a program.
+    Build,
+    /// Enqueuing a command.
+    Enqueue,
+    /// A command that was enqueued.
+    Event,
+}
+
+/// Something that a device counts.
+#[derive(Clone, Copy, Debug)]
+pub enum Counter {
+    /// Contexts made under this selector.
+    Contexts,
+    /// Programs built.
+    Builds,
+    /// Buffers allocated.
+    Allocations,
+    /// The size of the buffers that exist now.
+    LiveBytes,
+    /// The size of the foreign memory that is pinned now.
+    PinnedBytes,
+    /// Bytes copied to the device.
+    UploadedBytes,
+    /// Bytes copied from the device.
+    DownloadedBytes,
+}
+
+#[cfg(not(feature = "test-hooks"))]
+#[derive(PartialEq)]
+pub struct Hooks;
+
+#[cfg(not(feature = "test-hooks"))]
+impl Hooks {
+    pub(super) fn from_selector(selector: &str) -> (Self, &str) {
+        (Self, selector)
+    }
+
+    pub(super) fn adjust(&self, info: super::DeviceInfo) -> super::DeviceInfo {
+        info
+    }
+
+    pub(super) fn fault(&self, _: Fault) -> Result<(), i32> {
+        Ok(())
+    }
+
+    pub fn count(&self, _: Counter, _: i64) {}
+}
+
+#[cfg(feature = "test-hooks")]
+pub use enabled::Hooks;
+
+#[cfg(feature = "test-hooks")]
+mod enabled {
+    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+    use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
+
+    use super::{Counter, Fault};
+    use crate::device::{Device, DeviceInfo, DeviceKind};
+
+    /// One context's counters and faults.
+    #[derive(Default)]
+    pub struct Hooks {
+        words: String,
+        counters: [AtomicI64; 7],
+        /// The step fails when its entry counts down from 1.
+        countdowns: [AtomicI64; 4],
+    }
+
+    impl PartialEq for Hooks {
+        fn eq(&self, other: &Self) -> bool {
+            self.words == other.words
+        }
+    }
+
+    impl Hooks {
+        /// The hooks of the device that this selector opens.
+        pub fn of(selector: &str) -> &'static Self {
+            &Device::open(selector).expect("tests need an OpenCL device").hooks
+        }
+
+        /// A counter's value.
+        pub fn read(&self, counter: Counter) -> i64 {
+            self.counters[counter as usize].load(Relaxed)
+        }
+
+        /// Makes the `nth` such step from now fail, counting from 1. With 0, none fails.
+        pub fn inject(&self, fault: Fault, nth: i64) {
+            self.countdowns[fault as usize].store(nth, Relaxed);
+        }
+
+        /// Whether the injected fault is still to come.
+        pub fn is_pending(&self, fault: Fault) -> bool {
+            self.countdowns[fault as usize].load(Relaxed) > 0
+        }
+
+        pub(crate) fn from_selector(selector: &str) -> (Self, &str) {
+            let (words, selector) = selector.split_once('@').unwrap_or(("", selector));
+            (Self { words: words.into(), ..Self::default() }, selector)
+        }
+
+        pub(crate) fn adjust(&self, mut info: DeviceInfo) -> DeviceInfo {
+            for word in self.words.split('+') {
+                match word {
+                    "discrete" => (info.kind, info.shares_memory) = (DeviceKind::DiscreteGpu, false),
+                    "integrated" => (info.kind, info.shares_memory) = (DeviceKind::IntegratedGpu, true),
+                    "no-doubles" => info.has_doubles = false,
+                    "small" => (info.max_allocation, info.max_group_items, info.local_memory) = (1 << 24, 16, 1024),
+                    _ => {}
+                }
+            }
+            info
+        }
+
+        pub(crate) fn fault(&self, fault: Fault) -> Result<(), i32> {
+            match (self.countdowns[fault as usize].fetch_sub(1, Relaxed), fault) {
+                (1, Fault::Allocation) => Err(CL_MEM_OBJECT_ALLOCATION_FAILURE),
+                (1, _) => Err(CL_OUT_OF_RESOURCES),
+                _ => Ok(()),
+            }
+        }
+
+        pub(crate) fn count(&self, counter: Counter, by: i64) {
+            self.counters[counter as usize].fetch_add(by, Relaxed);
+        }
+    }
+}

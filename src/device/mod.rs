@@ -1,0 +1,128 @@
+//! OpenCL: device choice, queues, buffers, events and programs.
+//!
+//! This wraps `opencl3`'s plain functions, since its own handles panic on a driver error.
+
+mod buffer;
+mod discovery;
+mod event;
+pub mod hooks;
+mod program;
+
+use std::ffi::c_void;
+use std::ptr;
+
+use once_cell::sync::Lazy;
+use opencl3::command_queue;
+use opencl3::context::context::create_context;
+use parking_lot::Mutex;
+
+pub use buffer::{Buffer, Mapping};
+pub use discovery::{DeviceInfo, DeviceKind, list_devices};
+pub use event::{Event, Fence};
+pub use program::{Argument, Kernel};
+
+use crate::error::{Cause, Error, Result};
+use hooks::{Counter, Hooks};
+
+pub static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
+    gst::DebugCategory::new("gpuvision", gst::DebugColorFlags::empty(), Some("Image processing with OpenCL"))
+});
+
+/// The three in-order queues that every element on a device shares.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Queue {
+    Upload,
+    Kernel,
+    Download,
+}
+
+impl Queue {
+    pub const ALL: [Self; 3] = [Self::Upload, Self::Kernel, Self::Download];
+}
+
+/// A pointer that the driver owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Handle(*mut c_void);
+
+// SAFETY: OpenCL calls are thread-safe, but for setting a kernel's arguments, which takes `&mut Kernel`.
+unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
+
+/// An open device. A process has one of each, and keeps it, because a context is slow to make.
+pub struct Device {
+    pub info: DeviceInfo,
+    context: Handle,
+    queues: [Handle; 3],
+    programs: program::Cache,
+    pub hooks: Hooks,
+}
+
+impl Device {
+    /// Opens the device that `selector` names, or the best one when it is empty.
+    pub fn open(selector: &str) -> Result<&'static Self> {
+        static OPEN: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
+        let (hooks, selector) = Hooks::from_selector(selector);
+        let info = hooks.adjust(discovery::choose(list_devices()?, selector)?);
+        let mut open = OPEN.lock();
+        if let Some(device) = open.iter().find(|device| device.info == info && device.hooks == hooks) {
+            return Ok(device);
+        }
+        let context = create_context(&[info.id.0], ptr::null(), None, ptr::null_mut())
+            .map_err(failed_to(&format!("open {}", info.name)))?;
+        let queue = || {
+            // SAFETY: the context was made for this device.
+            let queue = unsafe { command_queue::create_command_queue(context, info.id.0, 0) };
+            queue.map(Handle).map_err(failed_to("make a queue"))
+        };
+        let queues = [queue()?, queue()?, queue()?];
+        gst::info!(CAT, "opened {info}");
+        hooks.count(Counter::Contexts, 1);
+        let programs = program::Cache::default();
+        let device = Box::leak(Box::new(Self { info, context: Handle(context), queues, programs, hooks }));
+        open.push(device);
+        Ok(device)
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.info.kind == DeviceKind::Cpu
+    }
+
+    /// Enqueues one command behind `after`, and flushes, so that polls and other queues see it run.
+    fn enqueue(
+        &'static self,
+        queue: Queue,
+        action: &'static str,
+        after: &Fence,
+        command: impl FnOnce(*mut c_void, u32, *const *mut c_void) -> Result<*mut c_void, i32>,
+    ) -> Result<Event> {
+        let handle = self.queues[queue as usize].0;
+        let waits = after.running_outside(queue);
+        let list = if waits.is_empty() { ptr::null() } else { waits.as_ptr() };
+        let event = self
+            .hooks
+            .fault(hooks::Fault::Enqueue)
+            .and_then(|()| command(handle, waits.len() as u32, list))
+            .map_err(failed_to(action))?;
+        // The command exists now, so the caller must get its event, and with it the failure.
+        let flushed = command_queue::flush(handle);
+        Ok(Event::new(self, Handle(event), queue, action, flushed.and(self.hooks.fault(hooks::Fault::Event))))
+    }
+}
+
+fn failed_to(action: &str) -> impl FnOnce(i32) -> Error {
+    use opencl3::error_codes::*;
+    move |code| {
+        let reason = match code {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE => "the device is out of memory",
+            CL_OUT_OF_HOST_MEMORY => "the host is out of memory",
+            CL_OUT_OF_RESOURCES => "the device is out of resources or was reset",
+            CL_DEVICE_NOT_AVAILABLE => "the device is not available",
+            CL_INVALID_BUFFER_SIZE => "the device cannot allocate that much",
+            CL_BUILD_PROGRAM_FAILURE => "the driver's compiler refused it",
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => "earlier work failed",
+            _ => "the driver reported an error",
+        };
+        Error::new(Cause::Driver, format!("OpenCL failed to {action}: {reason} ({}, {code})", error_text(code)))
+    }
+}

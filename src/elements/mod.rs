@@ -1,0 +1,73 @@
+//! One module an element.
+
+use gst::prelude::*;
+
+/// Declares an element's GObject type, its description and its pads.
+macro_rules! element {
+    ($wrapper:ident($imp:ident), $type_name:literal, $title:literal, $class:literal, $description:literal,
+     sink: $sink:expr, src: $src:expr $(,)?) => {
+        glib::wrapper! {
+            pub struct $wrapper(ObjectSubclass<$imp>)
+                @extends crate::filter::Filter, gst_base::BaseTransform, gst::Element, gst::Object;
+        }
+
+        #[glib::object_subclass]
+        impl ObjectSubclass for $imp {
+            const NAME: &'static str = $type_name;
+            type Type = $wrapper;
+            type ParentType = crate::filter::Filter;
+        }
+
+        impl GstObjectImpl for $imp {}
+
+        impl ElementImpl for $imp {
+            fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
+                static METADATA: once_cell::sync::Lazy<gst::subclass::ElementMetadata> = once_cell::sync::Lazy::new(|| {
+                    gst::subclass::ElementMetadata::new($title, $class, $description, "The gpuvision maintainers")
+                });
+                Some(&METADATA)
+            }
+
+            fn pad_templates() -> &'static [gst::PadTemplate] {
+                static TEMPLATES: once_cell::sync::Lazy<[gst::PadTemplate; 2]> =
+                    once_cell::sync::Lazy::new(|| crate::elements::templates($sink, $src));
+                &*TEMPLATES
+            }
+        }
+    };
+}
+
+/// `BaseTransformImpl`'s constants, for an element that always makes a new frame.
+macro_rules! makes_new_frames {
+    () => {
+        const MODE: gst_base::subclass::BaseTransformMode = gst_base::subclass::BaseTransformMode::NeverInPlace;
+        const PASSTHROUGH_ON_SAME_CAPS: bool = false;
+        const TRANSFORM_IP_ON_PASSTHROUGH: bool = false;
+    };
+}
+
+mod blobdetect;
+mod colorconvert;
+mod integral;
+mod pyramid;
+mod pyrcollapse;
+mod pyrstep;
+
+pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
+    let elements = [
+        ("gpucolorconvert", colorconvert::GpuColorConvert::static_type()),
+        ("gpupyrup", pyrstep::GpuPyrUp::static_type()),
+        ("gpupyrdown", pyrstep::GpuPyrDown::static_type()),
+        ("gpuintegral", integral::GpuIntegral::static_type()),
+        ("gpupyramid", pyramid::GpuPyramid::static_type()),
+        ("gpupyrcollapse", pyrcollapse::GpuPyrCollapse::static_type()),
+        ("gpublobdetect", blobdetect::GpuBlobDetect::static_type()),
+    ];
+    elements.into_iter().try_for_each(|(name, kind)| gst::Element::register(Some(plugin), name, gst::Rank::NONE, kind))
+}
+
+fn templates(sink: gst::Structure, src: gst::Structure) -> [gst::PadTemplate; 2] {
+    [("sink", gst::PadDirection::Sink, sink), ("src", gst::PadDirection::Src, src)].map(|(name, direction, structure)| {
+        gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &structure.into()).expect("the template is valid")
+    })
+}

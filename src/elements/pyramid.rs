@@ -1,0 +1,126 @@
+//! `gpupyramid` puts all levels of a Gaussian or Laplacian pyramid in one frame.
+//!
+//! ```text
+//! gst-launch-1.0 videotestsrc ! gpupyramid levels=5 ! videoconvert ! autovideosink
+//! ```
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+
+use gst::prelude::*;
+use gst_base::prelude::*;
+use gst_base::subclass::prelude::*;
+use gst_video::VideoRegionOfInterestMeta;
+
+use super::pyrstep::{can_filter, progressive};
+use crate::error::{Result, require};
+use crate::filter::metas::PYRAMID_LEVEL;
+use crate::filter::{FilterImpl, Setup, caps};
+use crate::format::{Format, Model, PyramidInfo};
+use crate::ops::{self, Job};
+
+pub const LAPLACIAN: &str = "laplacian";
+
+#[derive(Clone, Copy, Default, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionPyramidKind")]
+pub enum Kind {
+    #[default]
+    #[enum_value(name = "Each level is the one before, blurred and shrunk", nick = "gaussian")]
+    Gaussian,
+    #[enum_value(name = "Each level is the detail that the next one lacks, as floats. Needs scale 0.5", nick = "laplacian")]
+    Laplacian,
+}
+
+#[derive(Default, glib::Properties)]
+#[properties(wrapper_type = GpuPyramid)]
+pub struct Pyramid {
+    #[property(get, set, construct, mutable_playing, minimum = 1, maximum = PyramidInfo::MAX_LEVELS, default = 4,
+        nick = "Levels", blurb = "The number of levels, the picture itself included")]
+    levels: AtomicU32,
+    #[property(get, set, construct, mutable_playing, minimum = 0.0, maximum = 1.0, default = 0.5, nick = "Scale",
+        blurb = "Each level's size relative to the one before, above 0 and below 1. ORB's is 0.8409")]
+    scale: Mutex<f64>,
+    #[property(get, set, mutable_playing, nick = "Kind", blurb = "What the levels hold", default)]
+    kind: Mutex<Kind>,
+}
+
+pub fn pyramid_formats() -> impl Iterator<Item = Format> {
+    caps::pictures_where(|format| can_filter(format) && format.model != Model::Yuv)
+}
+
+/// The formats whose Laplacian pyramid has one of the formats in `floats`.
+fn sources_of(floats: &[Format]) -> gst::List {
+    caps::format_list(pyramid_formats().filter(|format| format.as_floats().is_some_and(|own| floats.contains(&own))))
+}
+
+element! {
+    GpuPyramid(Pyramid), "GstGpuPyramid", "GPU image pyramid", "Filter/Converter/Video",
+    "Packs all levels of a Gaussian or Laplacian pyramid into one frame, with a region meta for each",
+    sink: progressive(pyramid_formats()),
+    src: progressive(pyramid_formats()),
+}
+
+#[glib::derived_properties]
+impl ObjectImpl for Pyramid {
+    fn notify(&self, property: &glib::ParamSpec) {
+        if property.owner_type() == Self::type_() {
+            self.obj().reconfigure_src();
+        }
+        self.parent_notify(property);
+    }
+}
+
+impl BaseTransformImpl for Pyramid {
+    makes_new_frames!();
+}
+
+impl FilterImpl for Pyramid {
+    type Plan = ops::Pyramid;
+
+    fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
+        let (element, given) = (self.obj(), caps::formats_of(structure));
+        let is_laplacian = element.kind() == Kind::Laplacian;
+        let mut other = structure.to_owned();
+        caps::forget_pyramid(&mut other);
+        other.remove_fields(["width", "height"]);
+        if direction == gst::PadDirection::Src {
+            caps::copy_fields(structure, &mut other, [("pyramid-width", "width"), ("pyramid-height", "height")]);
+            if is_laplacian {
+                other.set("format", sources_of(&given));
+            }
+            return vec![other];
+        }
+        other.set("pyramid-kind", if is_laplacian { LAPLACIAN } else { "gaussian" });
+        other.set("pyramid-levels", element.levels() as i32);
+        other.set("pyramid-scale", element.scale());
+        caps::copy_fields(structure, &mut other, [("width", "pyramid-width"), ("height", "pyramid-height"), ("format", "pyramid-format")]);
+        if is_laplacian {
+            other.set("format", caps::format_list(given.iter().filter_map(Format::as_floats)));
+        }
+        // A pyramid that is refused keeps an open size here, and `plan` then gives the reason.
+        if let Ok(info) = PyramidInfo::from_structure(&other) {
+            let (width, height) = info.frame_size();
+            other.set("width", width as i32);
+            other.set("height", height as i32);
+        }
+        vec![other]
+    }
+
+    fn plan(&self, setup: &Setup) -> Result<ops::Pyramid> {
+        let info = PyramidInfo::from_caps(setup.output_caps)?;
+        let is_laplacian = setup.output_caps.iter().any(|structure| structure.get("pyramid-kind") == Ok(LAPLACIAN));
+        require!(!is_laplacian || info.scale() == 0.5, "A Laplacian pyramid's scale must be 0.5, not {}", info.scale());
+        ops::Pyramid::new(setup.device, info, is_laplacian, setup.input, setup.output)
+    }
+
+    fn transform_frame(&self, pyramid: &mut ops::Pyramid, job: Job) -> Result<()> {
+        pyramid.enqueue(job)
+    }
+
+    fn annotate(&self, pyramid: &ops::Pyramid, buffer: &mut gst::BufferRef) -> Result<()> {
+        for (id, level) in (0..).zip(pyramid.info.levels()) {
+            VideoRegionOfInterestMeta::add(buffer, PYRAMID_LEVEL, (level.x, level.y, level.width, level.height)).set_id(id);
+        }
+        Ok(())
+    }
+}

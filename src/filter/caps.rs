@@ -1,0 +1,110 @@
+//! Pieces that the elements' caps rules share.
+
+use gst::prelude::*;
+
+use crate::format::{Format, pictures, tables};
+
+/// Fields that say how samples encode colour, beside the format.
+pub const COLOUR_FIELDS: [&str; 2] = ["colorimetry", "chroma-site"];
+
+/// Any size is accepted here, so that one over the limit gets an error that explains it.
+pub fn with_formats(formats: impl IntoIterator<Item = Format>) -> gst::Structure {
+    gst::Structure::builder("video/x-raw")
+        .field("format", format_list(formats))
+        .field("width", gst::IntRange::new(1, i32::MAX))
+        .field("height", gst::IntRange::new(1, i32::MAX))
+        .field("framerate", gst::FractionRange::new(gst::Fraction::new(0, 1), gst::Fraction::new(i32::MAX, 1)))
+        .build()
+}
+
+pub fn pictures_where(wanted: impl Fn(&Format) -> bool) -> impl Iterator<Item = Format> {
+    pictures().iter().copied().filter(wanted)
+}
+
+pub fn format_list(formats: impl IntoIterator<Item = Format>) -> gst::List {
+    let mut names = Vec::new();
+    for format in formats {
+        if !names.contains(&format.name) {
+            names.push(format.name);
+        }
+    }
+    gst::List::new(names)
+}
+
+/// The values that a field allows, if it is one value or a list.
+pub fn choices<'a>(structure: &'a gst::StructureRef, field: &str) -> &'a [glib::SendValue] {
+    match structure.value(field) {
+        Ok(value) => value.get::<gst::ListRef>().map_or(std::slice::from_ref(value), |list| list.as_slice()),
+        Err(_) => &[],
+    }
+}
+
+/// The known formats that a structure allows.
+pub fn formats_of(structure: &gst::StructureRef) -> Vec<Format> {
+    if !structure.has_field("format") {
+        return [pictures(), tables()].concat();
+    }
+    choices(structure, "format").iter().filter_map(|value| Format::by_name(value.get().ok()?)).collect()
+}
+
+/// Maps the lowest and highest allowed width, and then height. `None` if no size is left.
+pub fn map_sides(structure: &gst::StructureRef, map: impl Fn(i64, i64) -> (i64, i64)) -> Option<gst::Structure> {
+    let mut mapped = structure.to_owned();
+    for field in ["width", "height"] {
+        let sides = choices(structure, field).iter().filter_map(|value| {
+            let range = value.get::<gst::IntRange<i32>>().map(|range| (range.min(), range.max()));
+            let (low, high) = range.or(value.get::<i32>().map(|side| (side, side))).ok()?;
+            let (low, high) = map(low.into(), high.into());
+            let [low, high] = [low.max(1), high].map(|side| side.min(i32::MAX.into()) as i32);
+            (low <= high).then(|| if low == high { low.to_send_value() } else { gst::IntRange::new(low, high).to_send_value() })
+        });
+        match &sides.collect::<Vec<_>>()[..] {
+            [] => return None,
+            [only] => mapped.set_value(field, only.clone()),
+            several => mapped.set(field, gst::List::from_values(several.iter().cloned())),
+        }
+    }
+    Some(mapped)
+}
+
+/// Drops the fields that describe a pyramid, which a change of size makes untrue.
+pub fn forget_pyramid(structure: &mut gst::StructureRef) {
+    let fields = ["levels", "scale", "width", "height", "format", "kind"];
+    structure.remove_fields(fields.map(|field| format!("pyramid-{field}")));
+}
+
+/// The first of `options` that has the format of lowest rank, with that format set.
+pub fn best_format<R: Ord>(options: &gst::Caps, rank: impl Fn(&Format) -> R) -> Option<gst::Structure> {
+    let offers = options.iter().flat_map(|structure| formats_of(structure).into_iter().map(move |format| (structure, format)));
+    let (structure, format) = offers.min_by_key(|(_, format)| rank(format))?;
+    let mut chosen = structure.to_owned();
+    chosen.set("format", format.name);
+    Some(chosen)
+}
+
+/// Fixes whatever is still open.
+pub fn fixated(structure: Option<gst::Structure>) -> gst::Caps {
+    let mut caps: gst::Caps = structure.into_iter().collect();
+    caps.fixate();
+    caps
+}
+
+/// Sets the chroma siting, unless the structure rules this one out.
+pub fn prefer_chroma_site(structure: &mut gst::StructureRef, site: gst_video::VideoChromaSite) {
+    let names = [(0b0001, "jpeg"), (0b0010, "mpeg2"), (0b0100, "v-cosited"), (0b0110, "cosited"), (0b1110, "dv")];
+    let Some((_, name)) = names.into_iter().find(|(bits, _)| *bits == site.bits()) else { return };
+    if structure.has_field("chroma-site") {
+        structure.fixate_field_str("chroma-site", name);
+    } else {
+        structure.set("chroma-site", name);
+    }
+}
+
+/// Copies each field that `from` has to its second name in `to`.
+pub fn copy_fields<const N: usize>(from: &gst::StructureRef, to: &mut gst::StructureRef, names: [(&str, &str); N]) {
+    for (old, new) in names {
+        if let Ok(value) = from.value(old) {
+            to.set_value(new, value.clone());
+        }
+    }
+}

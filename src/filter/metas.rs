@@ -1,0 +1,36 @@
+//! What an output buffer inherits from its input.
+
+use gst_video::video_meta::VideoMetaTransformScale;
+use gst_video::{VideoCropMeta, VideoFormat, VideoInfo, VideoRegionOfInterestMeta};
+
+use crate::error::{Error, Result};
+use crate::format::FrameInfo;
+use crate::memory::applied_crop;
+
+/// The type of the region metas that mark a pyramid's levels.
+pub const PYRAMID_LEVEL: &str = "pyramid-level";
+
+/// Copies flags and times. Metas are copied, scaled or dropped by their tags, as videoconvertscale does.
+pub fn carry_over(input: &gst::BufferRef, from: &FrameInfo, output: &mut gst::BufferRef, to: &FrameInfo, scales: bool) -> Result<()> {
+    input
+        .copy_into(output, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..)
+        .map_err(|error| Error::input(error.to_string()))?;
+    let keeps_size = (from.width, from.height) == (to.width, to.height);
+    let sized = |info: &FrameInfo| VideoInfo::builder(VideoFormat::Gray8, info.width, info.height).build().ok();
+    for meta in input.iter_meta::<gst::Meta>() {
+        let is_spent_crop = meta.downcast_ref::<VideoCropMeta>().is_some() && applied_crop(input, from).is_some();
+        let is_lost_level = meta
+            .downcast_ref::<VideoRegionOfInterestMeta>()
+            .is_some_and(|region| !scales && !keeps_size && region.roi_type() == PYRAMID_LEVEL);
+        if is_spent_crop || is_lost_level || !meta.tags_contain_only(&["video", "size", "orientation"]) {
+            continue;
+        }
+        // A meta that cannot make the change is dropped.
+        if !(scales && meta.has_tag::<gst_video::video_meta::tags::Size>()) {
+            let _ = meta.transform(output, &gst::meta::MetaTransformCopy::new(..));
+        } else if let Some((from, to)) = sized(from).zip(sized(to)) {
+            let _ = meta.transform(output, &VideoMetaTransformScale::new(&from, &to));
+        }
+    }
+    Ok(())
+}

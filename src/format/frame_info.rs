@@ -1,0 +1,147 @@
+//! What fixed caps say about a frame, for every format. `VideoInfo` refuses the added ones.
+
+use std::fmt;
+
+use gst_video::{VideoChromaSite, VideoColorRange, VideoColorimetry, VideoInfo, VideoInterlaceMode};
+
+use super::{Format, Model};
+use crate::error::{Error, Result, require};
+
+/// The longest side of an input frame.
+pub const MAX_SIDE: u32 = 32_768;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PlaneLayout {
+    pub offset: usize,
+    /// Negative for a picture stored bottom-up.
+    pub stride: i32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FrameInfo {
+    pub format: Format,
+    pub width: u32,
+    pub height: u32,
+    pub colorimetry: VideoColorimetry,
+    pub chroma_site: VideoChromaSite,
+    pub interlace_mode: VideoInterlaceMode,
+    /// The default layout, which holds unless a buffer has a `VideoMeta`.
+    pub planes: Vec<PlaneLayout>,
+    pub size: usize,
+}
+
+impl FrameInfo {
+    pub fn from_caps(caps: &gst::CapsRef) -> Result<Self> {
+        let not_understood = || Error::input(format!("These caps do not describe a frame: {caps}"));
+        let structure = caps.structure(0).filter(|_| caps.is_fixed()).ok_or_else(not_understood)?;
+        let format = structure.get("format").ok().and_then(Format::by_name).ok_or_else(not_understood)?;
+        let side = |name| structure.get::<i32>(name).ok().filter(|&side| side > 0).map(i32::cast_unsigned);
+        let (width, height) = side("width").zip(side("height")).ok_or_else(not_understood)?;
+        // Outputs may be larger than inputs. This bound only keeps strides within 32 bits.
+        require!(width.max(height) <= 1 << 25, "{}", too_large(width, height));
+
+        let mut known = structure.to_owned();
+        if !format.standard {
+            known.set("format", if format.channels().len() == 1 { "GRAY8" } else { "RGB" });
+            known.set("width", 1);
+        }
+        let video = VideoInfo::from_caps(&gst::Caps::from(known)).map_err(|_| {
+            Error::input(match width.max(height) {
+                ..=MAX_SIDE => format!(
+                    "GStreamer cannot describe this {width}x{height} {} frame. It may be over its limit of 4 GiB: {caps}",
+                    format.name
+                ),
+                _ => too_large(width, height),
+            })
+        })?;
+        let mut info = Self {
+            colorimetry: video.colorimetry(),
+            chroma_site: video.chroma_site(),
+            interlace_mode: video.interlace_mode(),
+            ..Self::packed(format, width, height)
+        };
+        if format.standard {
+            let layouts = video.offset().iter().zip(video.stride());
+            info.planes = layouts.map(|(&offset, &stride)| PlaneLayout { offset, stride }).collect();
+            info.size = video.size();
+        }
+        Ok(info)
+    }
+
+    /// A progressive, full-range frame in the layout of the added formats.
+    pub fn packed(format: Format, width: u32, height: u32) -> Self {
+        let mut size = 0;
+        let planes = (0..format.plane_count())
+            .map(|plane| {
+                let stride = format.row_bytes(plane, width).next_multiple_of(4);
+                let offset = size;
+                size += stride * format.rows(plane, height, false) as usize;
+                PlaneLayout { offset, stride: stride as i32 }
+            })
+            .collect();
+        Self {
+            format,
+            width,
+            height,
+            colorimetry: VideoColorimetry::new(
+                VideoColorRange::Range0_255,
+                gst_video::VideoColorMatrix::Rgb,
+                gst_video::VideoTransferFunction::Unknown,
+                gst_video::VideoColorPrimaries::Unknown,
+            ),
+            chroma_site: VideoChromaSite::empty(),
+            interlace_mode: VideoInterlaceMode::Progressive,
+            planes,
+            size,
+        }
+    }
+
+    pub fn check_sides(&self) -> Result<()> {
+        require!(self.width.max(self.height) <= MAX_SIDE, "{}", too_large(self.width, self.height));
+        Ok(())
+    }
+
+    pub fn may_be_interlaced(&self) -> bool {
+        self.interlace_mode != VideoInterlaceMode::Progressive
+    }
+
+    pub fn rows(&self, plane: usize) -> u32 {
+        self.format.rows(plane, self.height, self.may_be_interlaced())
+    }
+
+    pub fn has_limited_range(&self) -> bool {
+        match (self.format.model, self.colorimetry.range()) {
+            (Model::Yuv, range) => range != VideoColorRange::Range0_255,
+            (Model::Rgb | Model::Grey, range) => range == VideoColorRange::Range16_235,
+            _ => false,
+        }
+    }
+
+    /// Where the planes of this buffer lie. Not yet checked against its size.
+    pub fn layout_of(&self, buffer: &gst::BufferRef) -> Result<Vec<PlaneLayout>> {
+        let Some(meta) = buffer.meta::<gst_video::VideoMeta>() else {
+            return Ok(self.planes.clone());
+        };
+        let same_format = meta.format().to_str() == self.format.name || !self.format.standard;
+        require!(
+            same_format && meta.n_planes() as usize == self.planes.len(),
+            "The buffer's video meta says {} in {} planes, but the caps say {} in {}",
+            meta.format(),
+            meta.n_planes(),
+            self.format.name,
+            self.planes.len()
+        );
+        let layouts = meta.offset().iter().zip(meta.stride());
+        Ok(layouts.map(|(&offset, &stride)| PlaneLayout { offset, stride }).collect())
+    }
+}
+
+fn too_large(width: u32, height: u32) -> String {
+    format!("The frame is {width}x{height}, and a side may be at most {MAX_SIDE}")
+}
+
+impl fmt::Display for FrameInfo {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}x{} {}", self.width, self.height, self.format.name)
+    }
+}

@@ -1,0 +1,30 @@
+//! How much a conversion loses, for choosing among formats.
+
+use super::{ALPHA, Format, Model};
+
+/// Less is better. Earlier entries outweigh all later ones.
+pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
+    let alpha_bits = |format: &Format| format.channels().get(ALPHA).map_or(0, |alpha| alpha.bits);
+    let pixels_per_chroma = |format: &Format| format.subsampling.0 * format.subsampling.1;
+    let has_colour = from.model != Model::Grey;
+    let coarser = |from: u32, to: u32| if has_colour { to / from.min(to) } else { 1 };
+    let losses = [
+        u32::from(!to.standard),
+        u32::from(has_colour && to.model == Model::Grey),
+        coarser(from.subsampling.1, to.subsampling.1) * coarser(from.subsampling.0, to.subsampling.0),
+        u32::from(from.has_alpha() && !to.has_alpha()),
+        from.bits().saturating_sub(to.bits()),
+        alpha_bits(from).saturating_sub(alpha_bits(to)),
+        // RGB is one step from every model, and others are two.
+        u32::from(from.model != to.model) + u32::from(![from.model, Model::Rgb].contains(&to.model)),
+    ];
+    let changes = [
+        to.bits().saturating_sub(from.bits()),
+        pixels_per_chroma(from).abs_diff(pixels_per_chroma(to)),
+        u32::from(from.has_alpha() != to.has_alpha()),
+        u32::from(from.turn != to.turn),
+        u32::from(to.big_endian),
+        u32::from(from.name != to.name),
+    ];
+    (losses, changes)
+}

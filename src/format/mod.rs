@@ -1,0 +1,220 @@
+//! Formats as data: where each sample lies and what it means. Nothing here touches a device.
+
+mod catalogue;
+pub mod colour;
+mod frame_info;
+pub mod loss;
+mod pyramid;
+mod view;
+
+pub use catalogue::{pictures, tables};
+pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout};
+pub use pyramid::{Level, PyramidInfo};
+pub use view::{FrameView, Sample};
+
+pub const ALPHA: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Model {
+    Grey,
+    Rgb,
+    /// Video YUV, whose matrix and range come from the caps.
+    Yuv,
+    YCrCb,
+    Xyz,
+    Hsv,
+    Hls,
+    /// An integral image. Its channels are in the order of the model that it sums.
+    Sums,
+}
+
+impl Model {
+    pub fn has_hue(self) -> bool {
+        matches!(self, Self::Hsv | Self::Hls)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    U8,
+    U16,
+    F32,
+}
+
+/// Sample `i` of a row lies in unit `offset + i * step`, `shift` bits up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Channel {
+    pub plane: usize,
+    pub offset: u32,
+    pub step: u32,
+    pub shift: u32,
+    pub bits: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Format {
+    pub name: &'static str,
+    pub model: Model,
+    /// Whether GStreamer 1.22 knows the format.
+    pub standard: bool,
+    pub float: bool,
+    /// The size of the integers that hold samples. A 64-bit sample takes two units.
+    pub unit_bytes: u32,
+    pub big_endian: bool,
+    /// Chroma subsampling, across and down.
+    pub subsampling: (u32, u32),
+    /// A full turn of hue, in the models that have one.
+    pub turn: u32,
+    /// The model's channels in its order, then alpha or padding.
+    slots: [Channel; 4],
+    channel_count: usize,
+    pub padded: bool,
+}
+
+impl Format {
+    pub fn by_name(name: &str) -> Option<Self> {
+        pictures().iter().chain(tables()).find(|format| format.name == name).copied()
+    }
+
+    pub fn channels(&self) -> &[Channel] {
+        &self.slots[..self.channel_count]
+    }
+
+    pub fn channels_and_padding(&self) -> &[Channel] {
+        &self.slots[..self.channel_count + usize::from(self.padded)]
+    }
+
+    pub fn has_alpha(&self) -> bool {
+        self.channel_count > ALPHA
+    }
+
+    pub fn is_subsampled(&self) -> bool {
+        self.subsampling != (1, 1)
+    }
+
+    pub fn bits(&self) -> u32 {
+        self.slots[0].bits
+    }
+
+    pub fn depth(&self) -> Depth {
+        match self.bits() {
+            0..=8 => Depth::U8,
+            9..=16 => Depth::U16,
+            _ => Depth::F32,
+        }
+    }
+
+    /// Each channel's largest value, or 1 for floats. Missing channels repeat the first.
+    pub fn maxima(&self) -> [u32; 4] {
+        std::array::from_fn(|index| {
+            let bits = self.channels().get(index).unwrap_or(&self.slots[0]).bits;
+            if self.float { 1 } else { u32::MAX >> (32 - bits.min(32)) }
+        })
+    }
+
+    /// Whether every sample is a whole 8u, 16u or 32f.
+    pub fn has_whole_samples(&self) -> bool {
+        self.channels().iter().all(|channel| channel.bits == 8 * self.unit_bytes)
+    }
+
+    pub fn plane_count(&self) -> usize {
+        self.channels().iter().map(|channel| channel.plane + 1).max().unwrap_or(0)
+    }
+
+    /// A plane that is subsampled, if any is.
+    pub fn chroma_plane(&self) -> usize {
+        self.channels().get(1).map_or(0, |channel| channel.plane)
+    }
+
+    fn subsampling_of(&self, channel: usize) -> (u32, u32) {
+        if matches!(channel, 1 | 2) { self.subsampling } else { (1, 1) }
+    }
+
+    /// The channel whose samples set the length of the plane's rows: chroma, if it has any.
+    pub fn lead_channel(&self, plane: usize) -> usize {
+        [1, 2, 0, ALPHA]
+            .into_iter()
+            .find(|&index| self.channels().get(index).is_some_and(|channel| channel.plane == plane))
+            .unwrap_or(0)
+    }
+
+    pub fn plane_subsampling(&self, plane: usize) -> (u32, u32) {
+        self.subsampling_of(self.lead_channel(plane))
+    }
+
+    /// The bytes that `width` pixels take in a row of the plane.
+    pub fn row_bytes(&self, plane: usize, width: u32) -> usize {
+        let step = self.slots[self.lead_channel(plane)].step * self.unit_bytes;
+        width.div_ceil(self.plane_subsampling(plane).0) as usize * step as usize
+    }
+
+    /// Each field of an interlaced frame has its own chroma rows.
+    pub fn rows(&self, plane: usize, height: u32, interlaced: bool) -> u32 {
+        match self.plane_subsampling(plane).1 {
+            1 => height,
+            factor => height.div_ceil(factor).next_multiple_of(1 + u32::from(interlaced)),
+        }
+    }
+
+    fn with_channels(&self, channels: impl IntoIterator<Item = Channel>) -> Self {
+        let mut format = Self { channel_count: 0, padded: false, subsampling: (1, 1), ..*self };
+        for channel in channels {
+            format.slots[format.channel_count] = channel;
+            format.channel_count += 1;
+        }
+        format
+    }
+
+    /// One plane of a planar or semi-planar format, as a picture of its own.
+    pub fn plane_alone(&self, plane: usize) -> Self {
+        if self.plane_count() == 1 {
+            return *self;
+        }
+        let on_plane = self.channels().iter().filter(|channel| channel.plane == plane);
+        self.with_channels(on_plane.map(|channel| Channel { plane: 0, ..*channel }))
+    }
+
+    /// The channels that an integral image sums.
+    pub fn summed_channels(&self) -> Self {
+        let count = if self.model == Model::Yuv { 1 } else { self.channel_count };
+        self.with_channels(self.channels()[..count].iter().copied())
+    }
+
+    /// Packed 4:2:2 with its chroma as a second plane, so that the two can start at different pixels.
+    pub fn with_chroma_apart(&self) -> Self {
+        let mut format = *self;
+        format.slots[1].plane = 1;
+        format.slots[2].plane = 1;
+        format
+    }
+
+    /// Four bytes of a pixel as one word, which kernels take apart faster.
+    pub fn in_words(&self) -> Self {
+        let mut format = *self;
+        if self.unit_bytes == 1 && self.channels().iter().all(|channel| channel.step == 4) {
+            format.unit_bytes = 4;
+            for slot in &mut format.slots {
+                *slot = Channel { offset: 0, step: 1, shift: 8 * slot.offset, ..*slot };
+            }
+        }
+        format
+    }
+
+    /// The same channels as floats, interleaved. Colours keep their order where such a format exists.
+    pub fn as_floats(&self) -> Option<Self> {
+        let reversed = |format: &Self| format.slots[0].offset > format.slots[2].offset;
+        pictures()
+            .iter()
+            .filter(|other| other.float && other.model == self.model && other.plane_count() == 1)
+            .filter(|other| other.channel_count == self.channel_count)
+            .min_by_key(|other| reversed(other) != reversed(self))
+            .copied()
+    }
+
+    /// Just as many channels, as floats.
+    pub fn float_scratch(&self) -> Self {
+        let step = self.channel_count as u32;
+        let channels = (0..step).map(|offset| Channel { offset, step, bits: 32, ..Channel::default() });
+        Self { float: true, unit_bytes: 4, big_endian: false, ..self.with_channels(channels) }
+    }
+}

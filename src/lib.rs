@@ -1,0 +1,58 @@
+//! GStreamer elements for colour conversion, pyramids, integral images and blobs on any OpenCL device.
+//!
+//! An app that links this crate registers the elements with one call:
+//!
+//! ```
+//! gst::init()?;
+//! gstgpuvision::plugin_register_static()?;
+//! let pipeline = gst::parse::launch("videotestsrc ! gpucolorconvert ! video/x-raw,format=HSV ! fakesink")?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`FrameView`] reads the frames that come out, [`PyramidInfo`] says where a pyramid's levels are,
+//! and [`list_devices`] shows what the `device` property can name.
+
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+mod device;
+#[forbid(unsafe_code)]
+mod elements;
+mod error;
+mod filter;
+mod format;
+mod memory;
+#[forbid(unsafe_code)]
+mod ops;
+
+pub use device::{DeviceInfo, DeviceKind, list_devices};
+pub use error::Error;
+pub use format::{FrameView, Level, PyramidInfo, Sample};
+
+#[cfg(feature = "test-hooks")]
+#[doc(hidden)]
+pub use device::hooks;
+
+mod plugin {
+    #![allow(missing_docs, clippy::undocumented_unsafe_blocks)]
+    use crate::elements::register;
+
+    gst::plugin_define!(
+        gpuvision,
+        env!("CARGO_PKG_DESCRIPTION"),
+        register,
+        env!("CARGO_PKG_VERSION"),
+        "MIT/X11",
+        env!("CARGO_PKG_NAME"),
+        env!("CARGO_PKG_NAME"),
+        "Unknown package origin"
+    );
+}
+
+/// Registers the elements with GStreamer, which must be initialised. No device is opened.
+///
+/// # Errors
+///
+/// Fails if GStreamer refuses the plugin.
+pub fn plugin_register_static() -> Result<(), glib::BoolError> {
+    plugin::plugin_register_static()
+}

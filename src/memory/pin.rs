@@ -1,0 +1,91 @@
+//! Pins foreign memory in place when it keeps coming back, so that it uploads at the link's rate.
+//!
+//! The pin hangs on the `GstMemory` object, never on its address, and ends just before that is freed.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use glib::translate::IntoGlib;
+use once_cell::sync::Lazy;
+use parking_lot::Mutex;
+
+use crate::device::hooks::Counter;
+use crate::device::{Buffer, CAT, Device, Mapping, Queue};
+
+/// Pinning and unpinning cost as much as several slow uploads.
+const VISITS_BEFORE_PINNING: u32 = 3;
+const SMALLEST_PIN: usize = 128 << 10;
+const MOST_PINNED: usize = 1 << 30;
+
+static PINNED: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Default)]
+struct History {
+    visits: u32,
+    pin: Option<Pin>,
+}
+
+struct Pin {
+    device: &'static Device,
+    size: usize,
+    _mapping: Mapping,
+}
+
+impl Pin {
+    /// # Safety
+    ///
+    /// `bytes` must outlive the pin.
+    unsafe fn new(device: &'static Device, bytes: &[u8]) -> Option<Self> {
+        let size = bytes.len();
+        if PINNED.load(Relaxed) + size > MOST_PINNED {
+            return None;
+        }
+        // SAFETY: the caller vouches for the bytes, and dropping the mapping waits for its unmap.
+        let mapping = unsafe { Buffer::over(device, bytes) }.and_then(|buffer| buffer.map(Queue::Upload, false));
+        let mapping = mapping.and_then(|mapping| mapping.ready.wait().map(|()| mapping));
+        let mapping = mapping.inspect_err(|error| gst::info!(CAT, "foreign memory stays unpinned: {error}")).ok()?;
+        gst::debug!(CAT, "pinned {size} bytes of foreign memory");
+        PINNED.fetch_add(size, Relaxed);
+        device.hooks.count(Counter::PinnedBytes, size as i64);
+        Some(Self { device, size, _mapping: mapping })
+    }
+}
+
+impl Drop for Pin {
+    fn drop(&mut self) {
+        PINNED.fetch_sub(self.size, Relaxed);
+        self.device.hooks.count(Counter::PinnedBytes, -(self.size as i64));
+    }
+}
+
+/// Notes that this mapped memory is about to be uploaded. Returns whether it is pinned.
+pub fn visit(device: &'static Device, map: &gst::MemoryMap<gst::memory::Readable>) -> bool {
+    // Other allocators may map a memory to a new address each time.
+    if map.len() < SMALLEST_PIN || !map.memory().is_type("SystemMemory") {
+        return false;
+    }
+    let mut history = history_of(map.memory()).lock();
+    history.visits = history.visits.saturating_add(1);
+    if history.visits == VISITS_BEFORE_PINNING {
+        // SAFETY: system memory stays in place, and GStreamer drops the history before it frees the bytes.
+        history.pin = unsafe { Pin::new(device, map) };
+    }
+    history.pin.is_some()
+}
+
+fn history_of(memory: &gst::MemoryRef) -> &Mutex<History> {
+    static KEY: Lazy<Mutex<glib::Quark>> = Lazy::new(|| Mutex::new(glib::Quark::from_str("gpuvision-pin")));
+    unsafe extern "C" fn forget(history: glib::ffi::gpointer) {
+        // SAFETY: the pointer came from the box below, and GStreamer calls this once.
+        drop(unsafe { Box::from_raw(history.cast::<Mutex<History>>()) });
+    }
+    let (key, object) = (KEY.lock(), memory.as_mut_ptr().cast());
+    // SAFETY: only this function uses the key, under its lock, and the data lives as long as the memory.
+    unsafe {
+        let mut history = gst::ffi::gst_mini_object_get_qdata(object, key.into_glib());
+        if history.is_null() {
+            history = Box::into_raw(Box::<Mutex<History>>::default()).cast();
+            gst::ffi::gst_mini_object_set_qdata(object, key.into_glib(), history, Some(forget));
+        }
+        &*history.cast()
+    }
+}

@@ -1,0 +1,90 @@
+//! The buffer pool that is proposed upstream, so that sources and decoders write into pinned memory.
+
+use std::sync::{Arc, OnceLock};
+
+use gst::subclass::prelude::*;
+use parking_lot::Mutex;
+
+use super::allocator;
+use super::store::{Reporter, Store};
+use crate::device::Device;
+use crate::format::FrameInfo;
+
+const VIDEO_META_OPTION: &str = "GstBufferPoolOptionVideoMeta";
+
+glib::wrapper! {
+    pub struct Pool(ObjectSubclass<PoolImp>) @extends gst::BufferPool, gst::Object;
+}
+
+impl Pool {
+    pub fn new(device: &'static Device, reporter: Reporter) -> Self {
+        let pool = glib::Object::new::<Self>();
+        pool.imp().owner.get_or_init(|| (device, reporter));
+        pool
+    }
+}
+
+#[derive(Default)]
+pub struct PoolImp {
+    owner: OnceLock<(&'static Device, Reporter)>,
+    configured: Mutex<Option<Configured>>,
+}
+
+struct Configured {
+    store: Arc<Store>,
+    /// The frame, if buffers should describe it in a meta.
+    described: Option<FrameInfo>,
+}
+
+impl PoolImp {
+    fn configure(&self, config: &mut gst::BufferPoolConfigRef) -> Option<Configured> {
+        let (device, reporter) = self.owner.get()?;
+        let (caps, size, least, most) = config.params()?;
+        let info = FrameInfo::from_caps(caps.as_ref()?).ok()?;
+        // Upstream may ask for size 0 and mean a frame.
+        let size = size.max(info.size.try_into().ok()?);
+        config.set_params(caps.as_ref(), size, least, most);
+        Some(Configured {
+            store: Store::new(device, size as usize, reporter.clone()),
+            described: (config.has_option(VIDEO_META_OPTION) && info.format.standard).then_some(info),
+        })
+    }
+}
+
+#[glib::object_subclass]
+impl ObjectSubclass for PoolImp {
+    const NAME: &'static str = "GstGpuVisionPool";
+    type Type = Pool;
+    type ParentType = gst::BufferPool;
+}
+
+impl ObjectImpl for PoolImp {}
+impl GstObjectImpl for PoolImp {}
+
+impl BufferPoolImpl for PoolImp {
+    /// Offering video alignment as well makes libav's decoders allocate for every frame.
+    fn options() -> &'static [&'static str] {
+        &[VIDEO_META_OPTION]
+    }
+
+    fn set_config(&self, config: &mut gst::BufferPoolConfigRef) -> bool {
+        let Some(configured) = self.configure(config) else { return false };
+        *self.configured.lock() = Some(configured);
+        self.parent_set_config(config)
+    }
+
+    fn alloc_buffer(&self, _: Option<&gst::BufferPoolAcquireParams>) -> Result<gst::Buffer, gst::FlowError> {
+        let configured = self.configured.lock();
+        let Configured { store, described } = configured.as_ref().ok_or(gst::FlowError::NotNegotiated)?;
+        let mut buffer = gst::Buffer::new();
+        buffer.make_mut().append_memory(allocator::wrap(store.lease()));
+        if let Some(info) = described {
+            let format = gst_video::VideoFormat::from_string(info.format.name);
+            let (offsets, strides): (Vec<_>, Vec<_>) = info.planes.iter().map(|plane| (plane.offset, plane.stride)).unzip();
+            let flags = gst_video::VideoFrameFlags::empty();
+            gst_video::VideoMeta::add_full(buffer.make_mut(), flags, format, info.width, info.height, &offsets, &strides)
+                .map_err(|_| gst::FlowError::Error)?;
+        }
+        Ok(buffer)
+    }
+}

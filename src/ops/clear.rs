@@ -1,0 +1,45 @@
+//! Zeroing the parts of an output that no pixel covers.
+
+use super::kernel::{BuiltKernel, Recipe, cl_files};
+use super::{DeviceFrame, Launches, Plane};
+use crate::device::{Argument, Device};
+use crate::error::Result;
+
+pub struct Clear {
+    device: &'static Device,
+    /// Built when first needed, which for most frames is never.
+    kernel: Option<BuiltKernel>,
+}
+
+impl Clear {
+    pub fn new(device: &'static Device) -> Self {
+        Self { device, kernel: None }
+    }
+
+    /// `corner` and `bytes` must be multiples of a word.
+    pub(super) fn rectangle(&mut self, launches: &mut Launches, corner: &Plane, bytes: usize, rows: u32) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        let kernel = match &mut self.kernel {
+            Some(kernel) => kernel,
+            empty => empty.insert(Recipe::new(self.device, c"clear", cl_files!["clear"]).build()?),
+        };
+        let (offset, size) = (corner.offset as u64, [(bytes / 4) as u32, rows]);
+        let arguments =
+            [Argument::Buffer(&corner.buffer), Argument::value(&offset), Argument::value(&corner.stride), Argument::value(&size)];
+        let across = if self.device.is_cpu() { 1 } else { bytes.div_ceil(32) };
+        kernel.launch(launches, &arguments, [across, rows as usize])
+    }
+
+    /// GStreamer's layouts leave spare rows after some planes, such as at odd heights.
+    pub fn after_planes(&mut self, launches: &mut Launches, frame: &DeviceFrame) -> Result<()> {
+        for (index, plane) in frame.planes.iter().enumerate() {
+            let rows = frame.format.rows(index, frame.height, frame.interlaced);
+            let offset = plane.offset + rows as usize * plane.stride as usize;
+            let end = frame.planes.get(index + 1).map_or(plane.buffer.size(), |next| next.offset);
+            self.rectangle(launches, &Plane { offset, ..plane.clone() }, end.saturating_sub(offset), 1)?;
+        }
+        Ok(())
+    }
+}

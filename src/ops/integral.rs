@@ -1,0 +1,111 @@
+//! Summed-area tables. `cl/integral.cl` explains the three launches.
+
+use std::sync::Arc;
+
+use super::kernel::{BuiltKernel, Recipe, cl_files, knob};
+use super::pixel_kernel::{PixelKernel, Side, lanes_for};
+use super::{DeviceFrame, Launches, steps};
+use crate::device::{Argument, Buffer, Device};
+use crate::error::{Result, require};
+use crate::format::{Format, FrameInfo, Model};
+
+/// A band's height is a multiple of this.
+const BAND_STEP: u32 = 8;
+
+pub struct Integral {
+    sum_bands: PixelKernel,
+    carry: BuiltKernel,
+    finish: PixelKernel,
+    columns: Arc<Buffer>,
+    vectors: u32,
+    band_rows: u32,
+    picture_scale: f32,
+}
+
+impl Integral {
+    /// The last entry of an all-white frame's table.
+    pub fn largest_sum(format: &Format, width: u32, height: u32, squared: bool) -> u128 {
+        u128::from(format.maxima()[0]).pow(1 + u32::from(squared)) * u128::from(width) * u128::from(height)
+    }
+
+    /// `output` is a table or a picture, of the input's size or one more on each side.
+    pub fn new(device: &'static Device, input: &FrameInfo, output: &FrameInfo, squared: bool) -> Result<Self> {
+        let (summed, table) = (input.format.summed_channels(), output.format);
+        let is_table = table.model == Model::Sums;
+        let is_wide_table = is_table && table.bits() == 64;
+        require!(
+            device.info.has_doubles || !(is_wide_table && table.float),
+            "{} has no doubles, which {} needs: ask for {} in the caps",
+            device.info.name,
+            table.name,
+            table.name.replace("F64LE", "F32LE")
+        );
+        let largest = Self::largest_sum(&summed, input.width, input.height, squared);
+        let may_wrap = is_table && !table.float && !is_wide_table;
+        let (sum_type, parts, sum_bytes) = match (summed.float, is_wide_table) {
+            (true, true) => ("double", 1, 8),
+            (true, false) => ("float", 2, 8),
+            _ if may_wrap || largest <= u32::MAX.into() => ("uint", 1, 4),
+            _ => ("ulong", 1, 8),
+        };
+        let (channels, lanes) = (summed.channels().len(), lanes_for(device, &table, 4));
+        let recipe = |name, switch, files| {
+            let mut recipe = Recipe::new(device, name, files);
+            recipe.lanes = lanes;
+            recipe.flag(switch, true).define("SUM_TYPE", sum_type).define("SUM_PARTS", parts).flag("SQUARED", squared)
+        };
+        let side = Side::expected(input).with_format(summed);
+
+        let mut carry = recipe(c"integral_carry", "INTEGRAL_CARRY", cl_files!["sums", "integral"]).flag("IN_FLOAT", false);
+        let mut finish = recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"]).flag("PAD", output.width > input.width);
+        // As many rows at a time as a GPU's registers hold.
+        let rows = if device.is_cpu() { 1 } else { knob("ROWS", 32 / (sum_bytes * channels.next_power_of_two())) };
+        if !device.is_cpu() {
+            (carry.group, carry.local_bytes_per_item) = ([knob("CX", 8), knob("CY", 32)], lanes * sum_bytes);
+            (finish.group, finish.local_bytes_per_item) = ([knob("FX", 256), 1], rows * channels * sum_bytes * 3 / 2);
+        }
+        finish = match (is_table, table.float, is_wide_table) {
+            (false, ..) => finish.define("PICTURE(p)", picture_steps(&summed, output)),
+            (true, false, false) => finish.define("TABLE_TYPE", "uint"),
+            (true, false, true) => finish.define("TABLE_TYPE", "ulong"),
+            (true, true, false) => finish.define("TABLE_TYPE", "float"),
+            (true, true, true) => finish.define("TABLE_TYPE", "double"),
+        };
+
+        let bands_wanted = knob("BANDS", 4) as u32 * device.info.compute_units.max(1);
+        let band_rows = output.height.div_ceil(bands_wanted).next_multiple_of(BAND_STEP);
+        let vectors = input.width.div_ceil(lanes as u32);
+        let band_bytes = channels * vectors as usize * lanes * sum_bytes;
+        Ok(Self {
+            sum_bands: PixelKernel::new(recipe(c"integral_bands", "INTEGRAL_BANDS", cl_files!["read", "sums", "integral"]).define("ROWS", BAND_STEP), side, None)?,
+            carry: carry.build()?,
+            finish: PixelKernel::new(finish.define("ROWS", rows), side, Some(Side::expected(output)))?,
+            columns: Buffer::on_device(device, output.height.div_ceil(band_rows) as usize * band_bytes)?,
+            vectors,
+            band_rows,
+            picture_scale: (1.0 / largest as f64) as f32,
+        })
+    }
+
+    pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
+        let input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
+        let bands = output.height.div_ceil(self.band_rows);
+        let band_length = self.vectors * input.format.channels().len() as u32;
+        let columns = Argument::Buffer(&self.columns);
+        let arguments = |last| [columns, Argument::value(&self.vectors), Argument::value(&self.band_rows), last];
+
+        let items = [self.sum_bands.items_across(input.width), bands as usize];
+        self.sum_bands.launch(launches, &input, None, &arguments(Argument::value(&bands)), items)?;
+        let carried = [columns, Argument::value(&band_length), Argument::value(&bands)];
+        self.carry.launch(launches, &carried, [band_length as usize, 1])?;
+        let target = Some((output, output.all_rows()));
+        self.finish.launch(launches, &input, target, &arguments(Argument::value(&self.picture_scale)), [1, bands as usize])
+    }
+}
+
+/// From shares of the largest sum to the picture's samples.
+fn picture_steps(summed: &Format, picture: &FrameInfo) -> String {
+    let mut shares = summed.float_scratch();
+    (shares.model, shares.turn) = (picture.format.model, 0);
+    steps::plan(&FrameInfo::packed(shares, 1, 1), picture, 1, true).0.expression()
+}

@@ -1,0 +1,107 @@
+//! The operations. Each plans its launches and enqueues them, and knows nothing of pads or caps.
+
+mod blobs;
+mod clear;
+mod convert;
+mod integral;
+mod kernel;
+mod pixel_kernel;
+mod pyramid;
+mod pyramid_filter;
+mod steps;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use blobs::{Blob, BlobDetector, BlobSettings, MAX_OCTAVES};
+pub use clear::Clear;
+pub use convert::{Convert, ConvertSettings};
+pub use integral::Integral;
+pub use pyramid::{Collapse, Pyramid};
+pub use pyramid_filter::{Direction, Resize};
+
+use crate::device::{Buffer, Device, Fence};
+use crate::error::Result;
+use crate::format::{Format, FrameInfo, Level};
+
+#[derive(Clone)]
+pub struct Plane {
+    pub buffer: Arc<Buffer>,
+    pub offset: usize,
+    pub stride: i32,
+}
+
+/// A frame, or a part of one, as kernels see it. All planes of an output share one buffer.
+#[derive(Clone)]
+pub struct DeviceFrame {
+    pub format: Format,
+    pub width: u32,
+    pub height: u32,
+    pub interlaced: bool,
+    pub chroma_rows: u32,
+    pub planes: Vec<Plane>,
+}
+
+impl DeviceFrame {
+    /// A frame in its default layout.
+    pub fn in_buffer(info: &FrameInfo, buffer: &Arc<Buffer>) -> Self {
+        let planes = info.planes.iter().map(|plane| Plane { buffer: buffer.clone(), offset: plane.offset, stride: plane.stride });
+        Self {
+            format: info.format,
+            width: info.width,
+            height: info.height,
+            interlaced: false,
+            chroma_rows: info.rows(info.format.chroma_plane()),
+            planes: planes.collect(),
+        }
+    }
+
+    fn scratch(device: &'static Device, info: &FrameInfo) -> Result<Self> {
+        device.check_allocation(info.size, format_args!("A {}x{} working frame", info.width, info.height))?;
+        Ok(Self::in_buffer(info, &Buffer::on_device(device, info.size)?))
+    }
+
+    /// A rectangle of a frame that is not subsampled.
+    fn part(&self, part: Level) -> Self {
+        let mut frame = Self { width: part.width, height: part.height, ..self.clone() };
+        for (index, plane) in frame.planes.iter_mut().enumerate() {
+            let down = part.y as isize * plane.stride as isize;
+            plane.offset = (plane.offset + self.format.row_bytes(index, part.x)).wrapping_add_signed(down);
+        }
+        frame
+    }
+
+    fn plane_alone(&self, plane: usize) -> Self {
+        let (across, down) = self.format.plane_subsampling(plane);
+        Self {
+            format: self.format.plane_alone(plane),
+            width: self.width.div_ceil(across),
+            height: self.height.div_ceil(down),
+            planes: vec![self.planes[plane].clone()],
+            ..*self
+        }
+    }
+
+    fn all_rows(&self) -> Range<u32> {
+        0..self.height
+    }
+}
+
+/// The launches for one frame.
+#[derive(Default)]
+pub struct Launches {
+    /// What the next launch must wait for. Later ones follow it in the same queue.
+    pub after: Fence,
+    pub enqueued: Fence,
+}
+
+/// What an element's `transform_frame` gets.
+pub struct Job<'a> {
+    pub launches: &'a mut Launches,
+    pub input: &'a DeviceFrame,
+    /// The same as `input` for an element that passes frames through.
+    pub output: &'a DeviceFrame,
+    /// The output rows to make: all of them, unless the element works in stripes.
+    pub rows: Range<u32>,
+}
+pub use kernel::knob;

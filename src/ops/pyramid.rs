@@ -1,0 +1,114 @@
+//! Whole pyramids in one frame, and collapsing a Laplacian one.
+
+use super::pixel_kernel::Side;
+use super::pyramid_filter::{Filter, Kind};
+use super::{Clear, Convert, ConvertSettings, DeviceFrame, Job, steps};
+use crate::device::Device;
+use crate::error::Result;
+use crate::format::{FrameInfo, Level, PyramidInfo};
+
+enum Reduction {
+    Half(Filter),
+    Scaled { blur: Filter, blurred: DeviceFrame, sample: Filter },
+}
+
+pub struct Pyramid {
+    pub info: PyramidInfo,
+    clear: Clear,
+    first_level: Convert,
+    reduction: Reduction,
+    subtract: Option<Filter>,
+}
+
+impl Pyramid {
+    pub fn new(device: &'static Device, info: PyramidInfo, laplacian: bool, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
+        let side = Side::expected(output);
+        let reduction = if info.scale() == 0.5 {
+            Reduction::Half(Filter::new(device, Kind::Down, side, side)?)
+        } else {
+            let floats = FrameInfo::packed(output.format.float_scratch(), input.width.next_multiple_of(4), input.height);
+            Reduction::Scaled {
+                blur: Filter::new(device, Kind::Blur, side, Side::expected(&floats))?,
+                blurred: DeviceFrame::scratch(device, &floats)?,
+                sample: Filter::new(device, Kind::Sample, Side::expected(&floats), side)?,
+            }
+        };
+        Ok(Self {
+            info,
+            clear: Clear::new(device),
+            first_level: Convert::new(device, input, output, ConvertSettings::default())?,
+            reduction,
+            subtract: laplacian.then(|| combining(device, output, output)).transpose()?,
+        })
+    }
+
+    pub fn enqueue(&mut self, Job { launches, input, output, .. }: Job) -> Result<()> {
+        // Everything right of level 0 is zeroed, and the other levels then overwrite their parts.
+        for (index, plane) in output.planes.iter().enumerate() {
+            let covered = output.format.row_bytes(index, input.width).next_multiple_of(4);
+            let corner = super::Plane { offset: plane.offset + covered, ..plane.clone() };
+            self.clear.rectangle(launches, &corner, plane.stride as usize - covered, output.height)?;
+        }
+        let levels: Vec<_> = self.info.levels().iter().map(|&level| output.part(level)).collect();
+        self.first_level.enqueue(launches, input, &levels[0], input.all_rows())?;
+        for pair in levels.windows(2) {
+            match &mut self.reduction {
+                Reduction::Half(down) => down.enqueue(launches, &pair[0], &pair[1])?,
+                Reduction::Scaled { blur, blurred, sample } => {
+                    let blurred = blurred.part(Level { x: 0, y: 0, width: pair[0].width, height: pair[0].height });
+                    blur.enqueue(launches, &pair[0], &blurred)?;
+                    sample.enqueue(launches, &blurred, &pair[1])?;
+                }
+            }
+        }
+        if let Some(subtract) = &mut self.subtract {
+            // Finest first, so that each level is still Gaussian when the one before needs it.
+            for pair in levels.windows(2) {
+                subtract.combine(launches, [&pair[0], &pair[1]], [1.0, -1.0], &pair[0])?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn combining(device: &'static Device, input: &FrameInfo, output: &FrameInfo) -> Result<Filter> {
+    let (steps, _) = steps::plan(input, output, 1, true);
+    Filter::new(device, Kind::UpCombined(&steps), Side::expected(input), Side::expected(output))
+}
+
+pub struct Collapse {
+    levels: Vec<Level>,
+    /// Holds the sums so far, from level 1 on, where the pyramid has those levels.
+    partial: Option<DeviceFrame>,
+    add: Filter,
+    finish: Filter,
+}
+
+impl Collapse {
+    pub fn new(device: &'static Device, info: &PyramidInfo, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
+        let levels = info.levels().to_vec();
+        let beside_first = || FrameInfo::packed(input.format, input.width - levels[1].x, input.height);
+        Ok(Self {
+            partial: (levels.len() > 2).then(|| DeviceFrame::scratch(device, &beside_first())).transpose()?,
+            levels,
+            add: combining(device, input, input)?,
+            finish: combining(device, input, output)?,
+        })
+    }
+
+    /// `gains` has one factor a level, finest first. Missing ones are 1.
+    pub fn enqueue(&mut self, Job { launches, input, output, .. }: Job, gains: &[f32]) -> Result<()> {
+        let gain = |level: usize| gains.get(level).copied().unwrap_or(1.0);
+        let last = self.levels.len() - 1;
+        let mut coarse = input.part(self.levels[last]);
+        let mut coarse_gain = if last == 0 { 0.0 } else { gain(last) };
+        if let Some(partial) = &self.partial {
+            for (index, &level) in self.levels.iter().enumerate().take(last).skip(1).rev() {
+                let sum = partial.part(Level { x: level.x - self.levels[1].x, ..level });
+                self.add.combine(launches, [&input.part(level), &coarse], [gain(index), coarse_gain], &sum)?;
+                (coarse, coarse_gain) = (sum, 1.0);
+            }
+        }
+        self.finish.combine(launches, [&input.part(self.levels[0]), &coarse], [gain(0), coarse_gain], output)
+    }
+}
