@@ -105,7 +105,7 @@ INLINE vfloat down_across(vfloat left, vfloat v) {
     UNROLLED (int distance = 1 - OUT_SUB_X; distance < OUT_SUB_X; distance++) {
         const float weight = down_weight(DOWN_X, OUT_SUB_X, distance);
         if (distance != 0 && weight != 0.0f)
-            sum = mad(slide_floats(left, v, v, distance), (vfloat)weight, sum);
+            sum = multiply_add(slide_floats(left, v, v, distance), (vfloat)weight, sum);
     }
     return sum;
 }

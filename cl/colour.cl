@@ -51,7 +51,7 @@ INLINE floats divide(floats p, float4 by, float4 reciprocal) {
     EACH_CHANNEL(c) {
         if (PART(by, c) == 1.0f) continue;
         const vfloat guess = p.c[c] * PART(reciprocal, c);
-        p.c[c] = mad(mad(guess, (vfloat)-PART(by, c), p.c[c]), (vfloat)PART(reciprocal, c), guess);
+        p.c[c] = multiply_add(multiply_add(guess, (vfloat)-PART(by, c), p.c[c]), (vfloat)PART(reciprocal, c), guess);
     }
     return p;
 }
@@ -89,7 +89,7 @@ INLINE ints narrow_from_bytes(ints p, int4 bits) {
 
 INLINE vfloat weigh(const floats *p, float4 row) {
     vfloat sum = row.s3;
-    EACH_COLOUR(c) if (PART(row, c) != 0.0f) sum = mad(p->c[c], (vfloat)PART(row, c), sum);
+    EACH_COLOUR(c) if (PART(row, c) != 0.0f) sum = multiply_add(p->c[c], (vfloat)PART(row, c), sum);
     return sum;
 }
 
@@ -220,7 +220,7 @@ INLINE floats from_hue(floats p, vfloat high, vfloat spread) {
     const vfloat sixths = p.c[0] * (1.0f / 60.0f);
     const vfloat fall[3] = {2.0f - fabs(sixths - 3.0f), fabs(sixths - 2.0f) - 1.0f,
                             fabs(sixths - 4.0f) - 1.0f};
-    EACH_COLOUR(c) p.c[c] = mad(limited(fall[c], 1.0f), -spread, high);
+    EACH_COLOUR(c) p.c[c] = multiply_add(limited(fall[c], 1.0f), -spread, high);
     return p;
 }
 

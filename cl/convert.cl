@@ -26,7 +26,7 @@ INLINE void convert_block(converted *to, const source *in, int x, int top, int f
             UNROLLED (int distance = -ROWS_ABOVE; distance < OUT_SUB_Y; distance++) {
                 const float weight = down_weight(DOWN_Y, OUT_SUB_Y, distance);
                 if (distance != 0 && weight != 0.0f)
-                    sum = mad(rows[first + distance].c[c], (vfloat)weight, sum);
+                    sum = multiply_add(rows[first + distance].c[c], (vfloat)weight, sum);
             }
             to->chroma[i].c[c] = DOWN_X == NEAREST ? sum : repeat_edge(sum, in->width - x);
         }

@@ -2,10 +2,16 @@
 //
 // LANES              pixels in a vector: 4, 8 or 16
 // ON_CPU             1: a work-item walks whole rows. 0: it takes one vector of each of its rows.
+// HAS_FMA            whether the device fuses multiply and add in hardware
 // GROUP_X, GROUP_Y   the work-group's size
 
-// Only mad() may fuse, so that one step gives the same bytes in every program.
+// Only multiply_add() may fuse, so that one step gives the same bytes in every program.
 #pragma OPENCL FP_CONTRACT OFF
+#if HAS_FMA
+#define multiply_add fma
+#else
+#define multiply_add(a, b, c) ((a) * (b) + (c))
+#endif
 
 // Descriptions arrive as constants. Inlining and unrolling fold them away.
 #define INLINE static inline __attribute__((always_inline))
@@ -72,7 +78,7 @@ INLINE vfloat slide_floats(vfloat before, vfloat v, vfloat after, int by) {
 // GPUs run this several times faster than their conversion instructions.
 #define ROUNDER 0x1p23f
 INLINE vint rounded_product(vfloat v, float factor) {
-    return as_vint(mad(v, (vfloat)factor, (vfloat)ROUNDER)) & 0xffff;
+    return as_vint(multiply_add(v, (vfloat)factor, (vfloat)ROUNDER)) & 0xffff;
 }
 
 // With staged stores, work-items beyond the frame stay alive for their group's barriers.

@@ -33,7 +33,7 @@ INLINE floats up_across(const source *in, int x, int y) {
         const neighbours n =
             with_neighbours(row.c[c], in, c, y, 2, x / 2, in->width, min(1, in->width - 1));
         const vfloat at = value_of(n.at), after = value_of(n.after);
-        sums.c[c] = LANE_INDEX % 2 == 0 ? mad(at, (vfloat)6.0f, value_of(n.before) + after)
+        sums.c[c] = LANE_INDEX % 2 == 0 ? multiply_add(at, (vfloat)6.0f, value_of(n.before) + after)
                                         : 4.0f * (at + after);
     }
     return sums;
@@ -57,7 +57,7 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, TARGET_PARAMETERS
             floats sums = {{0}};
             EACH_IN_CHANNEL(c)
                 sums.c[c] = i % 2 ? near[0].c[c] + near[1].c[c]
-                                  : mad(near[0].c[c], (vfloat)6.0f, near[-1].c[c] + near[1].c[c]);
+                                  : multiply_add(near[0].c[c], (vfloat)6.0f, near[-1].c[c] + near[1].c[c]);
 #ifdef COMBINE
             const source base = {{in.plane[1]}, {in.stride[1]}, out.width, out.height};
             if (x < out.width && top + i < out.bottom) {
@@ -81,7 +81,7 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, TARGET_PARAMETERS
 // DECIMATE     2 keeps the blur at even samples, 1 at all
 
 INLINE vfloat five_taps(vfloat a, vfloat b, vfloat c, vfloat d, vfloat e) {
-    return mad(c, (vfloat)6.0f, mad(b + d, (vfloat)4.0f, a + e));
+    return multiply_add(c, (vfloat)6.0f, multiply_add(b + d, (vfloat)4.0f, a + e));
 }
 
 // Row y, blurred at the output's columns from x on and multiplied by 16.

@@ -34,7 +34,9 @@ fn other_sizes(structure: &gst::StructureRef, doubles: bool) -> Vec<gst::Structu
         if !structure.has_field("colorimetry") {
             structure.set("colorimetry", info.colorimetry.to_string());
         }
-        caps::prefer_chroma_site(&mut structure, info.chroma_site);
+        if info.format.is_subsampled() {
+            caps::prefer_chroma_site(&mut structure, info.chroma_site);
+        }
     }
     let sizes = match doubles {
         true => [

@@ -91,10 +91,9 @@ pub fn fixated(structure: Option<gst::Structure>) -> gst::Caps {
 
 /// Sets the chroma siting, unless the structure rules this one out.
 pub fn prefer_chroma_site(structure: &mut gst::StructureRef, site: gst_video::VideoChromaSite) {
-    let names = [(0b0001, "jpeg"), (0b0010, "mpeg2"), (0b0100, "v-cosited"), (0b0110, "cosited"), (0b1110, "dv")];
-    let Some((_, name)) = names.into_iter().find(|(bits, _)| *bits == site.bits()) else { return };
+    let name = site.to_string();
     if structure.has_field("chroma-site") {
-        structure.fixate_field_str("chroma-site", name);
+        structure.fixate_field_str("chroma-site", name.as_str());
     } else {
         structure.set("chroma-site", name);
     }

@@ -56,7 +56,7 @@ impl FrameInfo {
         })?;
         let mut info = Self {
             colorimetry: video.colorimetry(),
-            chroma_site: video.chroma_site(),
+            chroma_site: if format.is_subsampled() { chroma_site(structure, height) } else { VideoChromaSite::NONE },
             interlace_mode: video.interlace_mode(),
             ..Self::packed(format, width, height)
         };
@@ -89,7 +89,7 @@ impl FrameInfo {
                 gst_video::VideoTransferFunction::Unknown,
                 gst_video::VideoColorPrimaries::Unknown,
             ),
-            chroma_site: VideoChromaSite::empty(),
+            chroma_site: VideoChromaSite::NONE,
             interlace_mode: VideoInterlaceMode::Progressive,
             planes,
             size,
@@ -134,6 +134,12 @@ impl FrameInfo {
         let layouts = meta.offset().iter().zip(meta.stride());
         Ok(layouts.map(|(&offset, &stride)| PlaneLayout { offset, stride }).collect())
     }
+}
+
+/// `VideoInfo` in 1.22 ignores the field when caps have no colorimetry, and has no default when they do.
+fn chroma_site(structure: &gst::StructureRef, height: u32) -> VideoChromaSite {
+    let named = structure.get::<&str>("chroma-site").ok().and_then(|name| name.parse().ok());
+    named.unwrap_or(if height > 576 { VideoChromaSite::H_COSITED } else { VideoChromaSite::NONE })
 }
 
 fn too_large(width: u32, height: u32) -> String {

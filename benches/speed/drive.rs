@@ -1,0 +1,226 @@
+//! Pushes frames through a pipeline as fast as it takes them, and times their arrival.
+
+use std::collections::{HashSet, VecDeque};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use gst::prelude::*;
+
+use crate::support::frame::Frame;
+
+const TIMED: Duration = Duration::from_millis(250);
+const CHUNKS: usize = 5;
+/// Inputs, and outputs that stay on the device, rotate over more than any cache holds.
+const ROTATED_BYTES: usize = 160 << 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Supply {
+    /// From the pool that the pipeline proposes, with each frame changed on the host.
+    Pool,
+    /// The app's own buffers, over and over.
+    Recycled,
+    /// The app's own memory, in a new `GstMemory` each time.
+    Fresh,
+    /// Already on the device, with outputs left there.
+    Resident,
+}
+
+#[derive(Clone, Copy, Default, serde::Deserialize)]
+pub struct Timing {
+    pub wall: f64,
+    pub cpu: f64,
+}
+
+pub struct Outcome {
+    pub timing: Timing,
+    /// The growth of the process's resident memory, in MB.
+    pub memory: f64,
+    /// What the pipeline made of the unchanged input.
+    pub sample: gst::Sample,
+}
+
+pub fn cpu_seconds() -> f64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a live `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
+}
+
+pub fn resident_megabytes() -> f64 {
+    let pages = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
+    pages.split(' ').nth(1).and_then(|pages| pages.parse::<f64>().ok()).unwrap_or(0.0) * 4096e-6
+}
+
+pub fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+/// Maps a buffer and reads bytes from all over it.
+pub fn sample_bytes(buffer: &gst::BufferRef) {
+    let bytes = buffer.map_readable().expect("the output should map");
+    std::hint::black_box(bytes.iter().step_by(bytes.len() / 64 + 1).fold(0u8, |sum, &byte| sum.wrapping_add(byte)));
+}
+
+#[derive(Default)]
+struct Arrivals {
+    times: Vec<Instant>,
+    held: VecDeque<gst::Sample>,
+}
+
+pub struct Stream {
+    pipeline: gst::Pipeline,
+    source: gst::Pad,
+    arrivals: Arc<Mutex<Arrivals>>,
+    supply: Supply,
+    frame: Frame,
+    pool: Option<gst::BufferPool>,
+    /// The pool's buffers that hold pixels already.
+    filled: HashSet<usize>,
+    own: Vec<gst::Buffer>,
+    rotation: usize,
+    pushed: usize,
+}
+
+impl Stream {
+    /// `None` if this machine lacks one of the elements, or they refuse the job.
+    pub fn open(elements: &str, frame: &Frame, supply: Supply, streams: usize) -> Option<Self> {
+        let description = format!("{elements} ! appsink name=sink sync=false async=false enable-last-sample=false");
+        let bin = gst::parse::bin_from_description_full(&description, true, None, gst::ParseFlags::FATAL_ERRORS).ok()?;
+        let (pipeline, source) = (gst::Pipeline::new(), gst::Pad::new(gst::PadDirection::Src));
+        pipeline.add(&bin).ok()?;
+        let arrivals = Arc::<Mutex<Arrivals>>::default();
+        let shared = arrivals.clone();
+        let on_sample = move |sink: &gst_app::AppSink| {
+            let sample = sink.pull_sample().map_err(|_| gst::FlowError::Eos)?;
+            let buffer = sample.buffer().ok_or(gst::FlowError::Error)?;
+            let kept = if supply == Supply::Resident { (ROTATED_BYTES / buffer.size()).clamp(1, 32) } else { 1 };
+            if supply != Supply::Resident {
+                sample_bytes(buffer);
+            }
+            let mut arrivals = shared.lock().unwrap();
+            arrivals.times.push(Instant::now());
+            arrivals.held.push_front(sample);
+            arrivals.held.truncate(kept);
+            Ok(gst::FlowSuccess::Ok)
+        };
+        let sink = pipeline.by_name("sink")?.downcast::<gst_app::AppSink>().ok()?;
+        sink.set_callbacks(gst_app::AppSinkCallbacks::builder().new_sample(on_sample).build());
+        let rotation = (ROTATED_BYTES / streams / frame.bytes.len()).clamp(4, 32);
+        let (frame, filled) = (frame.clone(), HashSet::new());
+        let mut stream = Self { pipeline, source, arrivals, supply, frame, pool: None, filled, own: Vec::new(), rotation, pushed: 0 };
+        stream.source.set_active(true).ok()?;
+        stream.source.link_full(&bin.static_pad("sink")?, gst::PadLinkCheck::empty()).ok()?;
+        stream.pipeline.set_state(gst::State::Playing).ok()?;
+        stream.source.push_event(gst::event::StreamStart::new("bench"));
+        stream.source.push_event(gst::event::Caps::new(&stream.frame.caps));
+        stream.source.push_event(gst::event::Segment::new(&gst::FormattedSegment::<gst::ClockTime>::new()));
+        match supply {
+            Supply::Pool => stream.pool = Some(stream.negotiate_pool()?),
+            Supply::Recycled | Supply::Fresh => stream.own = (0..rotation).map(|_| stream.frame.buffer()).collect(),
+            Supply::Resident => {
+                stream.pool = Some(stream.negotiate_pool()?);
+                stream.own = (0..rotation).map(|_| stream.pooled(true)).collect::<Option<_>>()?;
+            }
+        }
+        // Foreign memory is pinned on its third visit.
+        let rounds = if supply == Supply::Recycled { 4 } else { 1 };
+        (0..rounds * rotation + 8).try_for_each(|_| stream.push(false))?;
+        Some(stream)
+    }
+
+    fn negotiate_pool(&self) -> Option<gst::BufferPool> {
+        let mut query = gst::query::Allocation::new(Some(&self.frame.caps), true);
+        self.source.peer_query(&mut query);
+        let proposed = query.allocation_pools().next().and_then(|(pool, ..)| pool);
+        let pool = proposed.unwrap_or_else(gst::BufferPool::new);
+        let mut config = pool.config();
+        config.set_params(Some(&self.frame.caps), self.frame.bytes.len() as u32, self.rotation as u32, 0);
+        let _ = pool.set_config(config);
+        pool.set_active(true).ok().map(|()| pool)
+    }
+
+    fn pooled(&mut self, exact: bool) -> Option<gst::Buffer> {
+        let mut buffer = self.pool.as_ref()?.acquire_buffer(None).ok()?;
+        let is_new = self.filled.insert(buffer.as_ptr() as usize);
+        let (offsets, strides) = match buffer.meta::<gst_video::VideoMeta>() {
+            Some(meta) => (meta.offset().to_vec(), meta.stride().iter().map(|&stride| stride as usize).collect()),
+            None => self.frame.planes.iter().map(|plane| (plane.offset, plane.stride)).unzip::<_, _, Vec<_>, Vec<_>>(),
+        };
+        // Mapping one memory at a time keeps a peer's planes from being merged by a copy.
+        let mut start = 0;
+        for memory in buffer.get_mut()?.iter_memories_mut().ok()? {
+            let mut bytes = memory.map_writable().ok()?;
+            for (index, plane) in self.frame.planes.iter().enumerate() {
+                let Some(offset) = offsets[index].checked_sub(start).filter(|&offset| offset < bytes.len()) else { continue };
+                for y in 0..if is_new || exact { plane.rows } else { 0 } {
+                    bytes[offset + y * strides[index]..][..plane.row_bytes].copy_from_slice(self.frame.row(index, y));
+                }
+            }
+            if !exact {
+                bytes[0] = self.pushed as u8;
+            }
+            start += bytes.len();
+        }
+        Some(buffer)
+    }
+
+    fn push(&mut self, exact: bool) -> Option<()> {
+        let buffer = match self.supply {
+            Supply::Pool => self.pooled(exact)?,
+            Supply::Recycled | Supply::Resident => self.own[self.pushed % self.rotation].clone(),
+            Supply::Fresh => gst::Buffer::from_slice(self.own[self.pushed % self.rotation].clone().into_mapped_buffer_readable().ok()?),
+        };
+        self.pushed += 1;
+        self.source.push(buffer).ok().map(drop)
+    }
+
+    fn wait_for_all(&self) -> Option<()> {
+        let start = Instant::now();
+        while self.arrivals.lock().unwrap().times.len() < self.pushed {
+            std::thread::sleep(Duration::from_micros(200));
+            (start.elapsed() < Duration::from_secs(20)).then_some(())?;
+        }
+        Some(())
+    }
+
+    /// Pushes for this long, and returns the number of frames and the median time between them.
+    pub fn run(&mut self, duration: Duration) -> Option<(usize, f64)> {
+        let (start, first) = (Instant::now(), self.pushed);
+        while start.elapsed() < duration || self.pushed - first <= 3 * CHUNKS {
+            self.push(false)?;
+        }
+        self.wait_for_all()?;
+        let times = &self.arrivals.lock().unwrap().times[first..];
+        let chunk = (times.len() - 1) / CHUNKS;
+        let gaps = (0..CHUNKS).map(|i| (times[(i + 1) * chunk] - times[i * chunk]).as_secs_f64() * 1e6 / chunk as f64);
+        Some((times.len(), median(gaps.collect())))
+    }
+
+    pub fn result(&mut self) -> Option<gst::Sample> {
+        self.push(true)?;
+        self.wait_for_all()?;
+        let sample = self.arrivals.lock().unwrap().held.front()?.clone();
+        // A peer's memory may not outlive its pipeline.
+        Some(gst::Sample::builder().caps(&sample.caps_owned()?).buffer(&sample.buffer()?.copy_deep().ok()?).build())
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.arrivals.lock().unwrap().held.clear();
+        self.own.clear();
+        self.pool.take().map(|pool| pool.set_active(false));
+        let _ = self.pipeline.set_state(gst::State::Null);
+    }
+}
+
+pub fn measure(elements: &str, frame: &Frame, supply: Supply) -> Option<Outcome> {
+    let memory_before = resident_megabytes();
+    let mut stream = Stream::open(elements, frame, supply, 1)?;
+    stream.run(TIMED / 5)?;
+    let cpu_before = cpu_seconds();
+    let (frames, wall) = stream.run(TIMED)?;
+    let timing = Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 };
+    Some(Outcome { timing, memory: resident_megabytes() - memory_before, sample: stream.result()? })
+}

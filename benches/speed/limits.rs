@@ -1,0 +1,88 @@
+//! What the hardware allows: bare OpenCL transfers and copies, with no plugin involved.
+
+use std::ptr;
+use std::time::Instant;
+
+use gst::prelude::*;
+use gstgpuvision::DeviceInfo;
+use opencl3::command_queue::CommandQueue;
+use opencl3::context::Context;
+use opencl3::device::{CL_DEVICE_TYPE_ALL, Device, get_all_devices};
+use opencl3::memory::{Buffer, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
+
+use crate::drive::median;
+
+pub fn device_in_use() -> DeviceInfo {
+    let element = gst::ElementFactory::make("gpupyrup").build().unwrap();
+    element.set_state(gst::State::Paused).expect("there should be an OpenCL device");
+    let name = element.property::<String>("device-name");
+    element.set_state(gst::State::Null).unwrap();
+    gstgpuvision::list_devices().unwrap().into_iter().find(|device| device.name == name).unwrap()
+}
+
+pub struct Hardware {
+    context: Context,
+    queues: [CommandQueue; 2],
+}
+
+impl Hardware {
+    pub fn open(info: &DeviceInfo) -> Self {
+        let devices = get_all_devices(CL_DEVICE_TYPE_ALL).unwrap().into_iter().map(Device::new);
+        let device = devices.into_iter().find(|device| device.name().unwrap().trim() == info.name).unwrap();
+        let context = Context::from_device(&device).unwrap();
+        Self { queues: [(); 2].map(|()| CommandQueue::create_default(&context, 0).unwrap()), context }
+    }
+
+    fn buffer(&self, flags: u64, size: usize) -> Buffer<u8> {
+        // SAFETY: there is no host pointer.
+        unsafe { Buffer::create(&self.context, CL_MEM_READ_WRITE | flags, size, ptr::null_mut()) }.unwrap()
+    }
+
+    /// The median µs that `enqueue` takes when repeated back to back.
+    fn time(&self, mut enqueue: impl FnMut()) -> f64 {
+        const REPEATS: usize = 12;
+        let batch = |_| {
+            let start = Instant::now();
+            (0..REPEATS).for_each(|_| enqueue());
+            self.queues.iter().for_each(|queue| queue.flush().unwrap());
+            self.queues.iter().for_each(|queue| queue.finish().unwrap());
+            start.elapsed().as_secs_f64() * 1e6 / REPEATS as f64
+        };
+        median((0..7).map(batch).collect())
+    }
+
+    /// Bytes read and written in a µs, by a copy within the device.
+    pub fn copy_rate(&self) -> f64 {
+        const SIZE: usize = 256 << 20;
+        let (mut from, mut to) = (self.buffer(0, SIZE), self.buffer(0, SIZE));
+        let mut noise = vec![0; SIZE];
+        fastrand::fill(&mut noise);
+        // SAFETY: both buffers and the slice are `SIZE` long, and the write blocks.
+        unsafe {
+            self.queues[0].enqueue_write_buffer(&mut from, CL_BLOCKING, 0, &noise, &[]).unwrap();
+            2.0 * SIZE as f64 / self.time(|| drop(self.queues[0].enqueue_copy_buffer(&from, &mut to, 0, 0, SIZE, &[]).unwrap()))
+        }
+    }
+
+    /// The µs that an upload and a download of these sizes take from pinned memory, side by side.
+    pub fn link_time(&self, sizes: [usize; 2]) -> f64 {
+        let [pinned, [mut up, down]] = [CL_MEM_ALLOC_HOST_PTR, 0].map(|flags| sizes.map(|size| self.buffer(flags, size)));
+        // SAFETY: each slice is its buffer's mapping, which lasts until the queues have finished.
+        unsafe {
+            let [from, to] = [0, 1].map(|side| {
+                let mut address = ptr::null_mut();
+                self.queues[0].enqueue_map_buffer(&pinned[side], CL_BLOCKING, CL_MAP_WRITE, 0, sizes[side], &mut address, &[]).unwrap();
+                std::slice::from_raw_parts_mut(address.cast::<u8>(), sizes[side])
+            });
+            let time = self.time(|| {
+                self.queues[0].enqueue_write_buffer(&mut up, CL_NON_BLOCKING, 0, from, &[]).unwrap();
+                self.queues[1].enqueue_read_buffer(&down, CL_NON_BLOCKING, 0, to, &[]).unwrap();
+            });
+            for (buffer, bytes) in pinned.iter().zip([from, to]) {
+                self.queues[0].enqueue_unmap_mem_object(buffer.get(), bytes.as_mut_ptr().cast(), &[]).unwrap().wait().unwrap();
+            }
+            time
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Times the elements beside their peers. `docs/performance.md` has the method.
+//!
+//! ```text
+//! scripts/bench [PART...] [only=TEXT] [peers=no] [json=FILE] [clip=FILE]
+//! ```
+
+#[allow(dead_code)]
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod check;
+mod drive;
+mod jobs;
+mod limits;
+mod parts;
+mod peers;
+mod report;
+mod uses;
+
+use std::process::ExitCode;
+
+use report::Report;
+
+pub struct Session {
+    pub report: Report,
+    pub device: gstgpuvision::DeviceInfo,
+    pub with_peers: bool,
+    pub clip: Option<String>,
+    only: Vec<String>,
+}
+
+impl Session {
+    pub fn is_cpu(&self) -> bool {
+        self.device.kind == gstgpuvision::DeviceKind::Cpu
+    }
+
+    pub fn select(&self, jobs: impl IntoIterator<Item = jobs::Job>) -> Vec<jobs::Job> {
+        let is_wanted = |job: &jobs::Job| self.only.is_empty() || self.only.iter().any(|text| job.to_string().contains(text));
+        jobs.into_iter().filter(is_wanted).collect()
+    }
+}
+
+type Part = (&'static str, fn(&mut Session));
+
+const PARTS: [Part; 10] = [
+    ("host", parts::host),
+    ("resident", parts::resident),
+    ("chain", parts::chain),
+    ("sizes", parts::sizes),
+    ("depths", parts::depths),
+    ("formats", parts::formats),
+    ("blobs", parts::blobs),
+    ("decode", uses::decode),
+    ("streams", uses::streams),
+    ("start", uses::start),
+];
+
+fn main() -> ExitCode {
+    gst::init().expect("GStreamer should start");
+    gstgpuvision::plugin_register_static().expect("the plugin should register");
+    let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let values = |name: &str| arguments.iter().filter_map(|a| Some(a.strip_prefix(name)?.to_owned())).collect::<Vec<_>>();
+    if arguments == [uses::FIRST_FRAME] {
+        return uses::first_frame();
+    }
+    let chosen: Vec<&str> = arguments.iter().map(String::as_str).filter(|argument| !argument.contains('=')).collect();
+    if let Some(unknown) = chosen.iter().find(|name| PARTS.iter().all(|(part, _)| part != *name)) {
+        eprintln!("There is no part {unknown}. The parts are {:?}", PARTS.map(|(name, _)| name));
+        return ExitCode::FAILURE;
+    }
+    let mut session = Session {
+        report: Report::new(values("json=").pop()),
+        device: limits::device_in_use(),
+        with_peers: values("peers=") != ["no"],
+        clip: values("clip=").pop(),
+        only: values("only="),
+    };
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    println!("Device {}, {cores} cores, {}. Times are in µs a frame.", session.device, gst::version_string());
+    for (name, run) in PARTS {
+        if chosen.is_empty() || chosen.contains(&name) {
+            run(&mut session);
+        }
+    }
+    ExitCode::SUCCESS
+}

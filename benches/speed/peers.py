@@ -1,0 +1,236 @@
+"""Times OpenCV, NPP or scikit-image on the benchmark's jobs.
+
+Takes a peer's name and the jobs as JSON. Prints a timing for each job, or null where the peer
+lacks the operation. Prints nothing where the machine lacks the peer.
+"""
+
+import ctypes
+import itertools
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+Job = dict[str, Any]
+Timing = dict[str, float] | None
+
+ROTATED_BYTES = 160 << 20
+# Sample type and channels.
+FORMATS = {
+    "GRAY8": ("u1", 1), "NV12": ("u1", 1), "RGB": ("u1", 3), "BGR": ("u1", 3), "RGBA": ("u1", 4), "BGRA": ("u1", 4),
+    "GRAY16_LE": ("u2", 1), "RGB48_LE": ("u2", 3), "RGBA64_LE": ("u2", 4),
+    "GRAY_F32LE": ("f4", 1), "RGB_F32LE": ("f4", 3), "RGBA_F32LE": ("f4", 4),
+}  # fmt: skip
+# OpenCV makes no NV12, so I420 stands in.
+CODES = {
+    "NV12 BGR": "YUV2BGR_NV12", "BGRA NV12": "BGRA2YUV_I420", "RGB BGRA": "RGB2BGRA",
+    "RGBA GRAY8": "RGBA2GRAY", "RGB HSV": "RGB2HSV",
+}  # fmt: skip
+
+
+def random_frames(job: Job) -> list[Any]:
+    import numpy as np
+
+    (width, height), (sample, channels) = job["size"], FORMATS[job["from"]]
+    shape = (height * 3 // 2 if job["from"] == "NV12" else height, width, channels)
+    rng = np.random.default_rng(1)
+    frame = rng.random(shape, "f4") if sample == "f4" else rng.integers(0, np.iinfo(sample).max, shape, sample)
+    return [np.roll(frame, shift) for shift in range(min(max(ROTATED_BYTES // frame.nbytes, 4), 32))]
+
+
+def timed(work: Callable[[int], object], finish: Callable[[], object] = lambda: None) -> Timing:
+    counter = itertools.count()
+
+    def batch(calls: int) -> float:
+        start = time.perf_counter()
+        for _ in range(calls):
+            work(next(counter))
+        finish()
+        return (time.perf_counter() - start) / calls
+
+    batch(2)
+    calls = max(1, int(0.05 / batch(2)))
+    batch(calls)
+    cpu = time.process_time()
+    wall = statistics.median(batch(calls) for _ in range(5))
+    return {"wall": wall * 1e6, "cpu": (time.process_time() - cpu) * 1e6 / (5 * calls)}
+
+
+def opencv_operation(job: Job) -> Callable[[Any, Any], Any] | None:
+    import cv2
+
+    code = CODES.get(f"{job['from']} {job['to']}")
+    if job["from"] not in FORMATS or (job["from"] == "NV12" and code is None):
+        return None
+    operations: dict[str, Callable[[Any, Any], Any] | None] = {
+        "convert": (lambda frame, out: cv2.cvtColor(frame, getattr(cv2, f"COLOR_{code}"), out)) if code else None,
+        "up": cv2.pyrUp,
+        "down": cv2.pyrDown,
+        "integral": cv2.integral,
+    }
+    return operations.get(job["operation"])
+
+
+def assert_same(actual: Any, expected: Any, tolerance: float) -> None:
+    error = abs(actual.reshape(expected.shape)[8:72].astype("f8") - expected[8:72]).mean()
+    assert error <= tolerance, f"the peer's result is off by {error}"
+
+
+def opencv(job: Job, mode: str) -> Timing:
+    import cv2
+
+    operation = opencv_operation(job)
+    cv2.ocl.setUseOpenCL(mode != "cpu")
+    if operation is None or (mode != "cpu" and not cv2.ocl.useOpenCL()):
+        return None
+    frames = random_frames(job)
+    inputs = [cv2.UMat(frame) for frame in frames] if mode == "resident" else frames
+    outputs: list[Any] = [None] * (len(frames) if mode == "resident" else 1)
+
+    def work(index: int) -> None:
+        source, slot = inputs[index % len(inputs)], index % len(outputs)
+        outputs[slot] = operation(cv2.UMat(source) if mode == "host" else source, outputs[slot])
+        if mode == "host":
+            outputs[slot].get()
+
+    timing = timed(work, cv2.ocl.finish)
+    if mode != "cpu":
+        work(0)
+        assert_same(outputs[0].get(), operation(frames[0], None), 1)
+    return timing
+
+
+class Pair(ctypes.Structure):
+    """NppiSize or NppiPoint."""
+
+    _fields_ = (("x", ctypes.c_int), ("y", ctypes.c_int))
+
+
+class StreamContext(ctypes.Structure):
+    _fields_ = (
+        ("stream", ctypes.c_void_p),
+        *((name, ctypes.c_int) for name in ("device", "processors", "processor_threads", "block_threads")),
+        ("shared_memory", ctypes.c_size_t),
+        *((name, ctypes.c_int) for name in ("major", "minor", "flags", "reserved")),
+    )
+
+
+class Npp:
+    def __init__(self) -> None:
+        names = ("cudart", "nppc", "nppicc", "nppif", "nppist", "nppidei")
+        self.libraries = [ctypes.CDLL(f"/usr/local/cuda/lib64/lib{name}.so", ctypes.RTLD_GLOBAL) for name in names]
+        self.allocations: list[ctypes.c_void_p] = []
+        self.context = StreamContext(None, 0, *map(self.attribute, (16, 39, 1, 8, 75, 76)), 0, 0)
+
+    def call(self, name: str, *arguments: object) -> None:
+        function = next(getattr(library, name) for library in self.libraries if hasattr(library, name))
+        status = function(*arguments)
+        assert status == 0, f"{name} returned {status}"
+
+    def attribute(self, number: int) -> int:
+        value = ctypes.c_int()
+        self.call("cudaDeviceGetAttribute", ctypes.byref(value), number, 0)
+        return value.value
+
+    def upload(self, array: Any) -> ctypes.c_void_p:
+        pointer = ctypes.c_void_p()
+        self.call("cudaMalloc", ctypes.byref(pointer), ctypes.c_size_t(array.nbytes))
+        self.call("cudaMemcpy", pointer, ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes), 1)
+        self.allocations.append(pointer)
+        return pointer
+
+    def plan(self, job: Job, in_step: int, out_step: int) -> tuple[str, Callable[[Any, Any], tuple[object, ...]]] | None:
+        """The function's name, and its arguments for an input and an output."""
+        import numpy as np
+
+        size, (sample, channels) = Pair(*job["size"]), FORMATS[job["from"]]
+        kind = {"u1": "8u", "u2": "16u", "f4": "32f"}[sample] + f"_C{channels}R"
+
+        def plain(source: Any, out: Any) -> tuple[object, ...]:
+            return source, in_step, out, out_step, size
+
+        if job["operation"] in ("up", "down") and channels < 4:
+            name = f"FilterGaussPyramidLayer{job['operation'].title()}Border_{kind}"
+            scaled = Pair(size.x * 2, size.y * 2) if job["operation"] == "up" else Pair(size.x // 2, size.y // 2)
+            taps, mirror = self.upload(np.array([1, 4, 6, 4, 1], "f4") / 16), 4
+            rest = (scaled, ctypes.c_float(2), 5, taps, mirror)
+            return name, lambda source, out: (source, in_step, size, Pair(0, 0), out, out_step, *rest)
+        if job["operation"] == "integral" and kind == "8u_C1R":
+            return "Integral_8u32s_C1R", lambda source, out: (*plain(source, out), 0)
+        order = (ctypes.c_int * 4)(2, 1, 0, 3)
+        conversions: dict[str, tuple[str, Callable[[Any, Any], tuple[object, ...]]]] = {
+            "NV12 BGR": (
+                "NV12ToBGR_709CSC_8u_P2C3R",
+                lambda source, out: plain((ctypes.c_void_p * 2)(source, source.value + in_step * size.y), out),
+            ),
+            "RGB BGRA": ("SwapChannels_8u_C3C4R", lambda source, out: (*plain(source, out), order, 255)),
+            "RGBA GRAY8": ("RGBToGray_8u_AC4C1R", plain),
+            "RGB HSV": ("RGBToHSV_8u_C3R", plain),
+        }
+        return conversions.get(f"{job['from']} {job['to']}")
+
+    def time(self, job: Job) -> Timing:
+        import numpy as np
+
+        operation = opencv_operation(job)
+        if operation is None:
+            return None
+        frames = random_frames(job)
+        expected = operation(frames[0], None)
+        plan = self.plan(job, frames[0].strides[0], expected.strides[0])
+        if plan is None:
+            return None
+        result = np.zeros_like(expected)
+        calls = [(*plan[1](self.upload(frame), self.upload(result)), self.context) for frame in frames]
+        name = f"nppi{plan[0]}_Ctx"
+        function = next(getattr(library, name) for library in self.libraries if hasattr(library, name))
+        self.call(name, *calls[0])
+        timing = timed(lambda index: function(*calls[index % len(calls)]), lambda: self.call("cudaDeviceSynchronize"))
+        first_output = self.allocations[1 - 2 * len(frames)]
+        self.call("cudaMemcpy", ctypes.c_void_p(result.ctypes.data), first_output, ctypes.c_size_t(result.nbytes), 2)
+        # NPP's matrices, hue range and filter phase differ from OpenCV's.
+        assert np.corrcoef(result[8:72].ravel(), expected[8:72].ravel())[0, 1] > 0.3, f"{name} gave the wrong picture"
+        while self.allocations:
+            self.call("cudaFree", self.allocations.pop())
+        return timing
+
+
+def blob_doh(job: Job) -> Timing:
+    """Sixteen scales over the range of gpublobdetect's four octaves, on the benchmark's discs. One run."""
+    import numpy as np
+    from skimage import feature
+
+    y, x = np.indices(job["size"][::-1])
+    cell = x // 96 + y // 96
+    is_inside = (x % 96 - 48) ** 2 + (y % 96 - 48) ** 2 < (4 + cell % 7 * 4) ** 2
+    picture = np.where(is_inside, np.where(cell % 2, 0.1, 0.9), 0.5)
+    start, cpu = time.perf_counter(), time.process_time()
+    assert len(feature.blob_doh(picture, 3, 65, 16, threshold=0.001, log_scale=True)) > 0
+    return {"wall": (time.perf_counter() - start) * 1e6, "cpu": (time.process_time() - cpu) * 1e6}
+
+
+def or_nothing(measure: Callable[[Job], Timing], job: Job) -> Timing:
+    try:
+        return measure(job)
+    except AssertionError as error:
+        print(f"{sys.argv[1]}, {job}: {error}", file=sys.stderr)
+        return None
+
+
+def main() -> None:
+    peer, jobs = sys.argv[1], json.loads(sys.argv[2])
+    try:
+        measure: Callable[[Job], Timing] = lambda job: opencv(job, peer.removeprefix("opencv-"))  # noqa: E731
+        if peer == "npp":
+            measure = Npp().time
+        elif peer == "blob_doh":
+            measure = blob_doh
+        print(json.dumps([or_nothing(measure, job) for job in jobs]))
+    except (ImportError, OSError) as error:
+        print(f"{peer} is absent: {error}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+//! The peers: GStreamer's own elements here, and the libraries through `peers.py`.
+
+use std::process::{Command, Stdio};
+
+use crate::check::resembles;
+use crate::drive::{Supply, Timing, measure};
+use crate::jobs::{Job, Operation};
+use crate::support::frame::Frame;
+
+pub const ELEMENTS: [&str; 3] = ["videoconvertscale", "cudaconvertscale", "glcolorconvert"];
+
+/// A peer's pipeline for the job, as its stages. Their scalers stand in for the pyramid filters.
+pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
+    let (width, height) = job.size;
+    let wanted = match job.operation {
+        Operation::Convert => format!("format={}", job.to),
+        Operation::Up => format!("format={},width={},height={}", job.from, 2 * width, 2 * height),
+        Operation::Down => format!("format={},width={},height={}", job.from, width / 2, height / 2),
+        _ => return None,
+    };
+    let filter = |memory: &str| format!("capsfilter caps=\"video/x-raw{memory},{wanted}\"");
+    let gl = if job.operation == Operation::Convert { "glcolorconvert" } else { "glcolorscale" };
+    Some(match peer {
+        "videoconvertscale" => vec![format!("videoconvertscale n-threads=0 ! {}", filter(""))],
+        "cudaconvertscale" => {
+            vec!["cudaupload".into(), format!("cudaconvertscale ! {}", filter("(memory:CUDAMemory)")), format!("cudadownload ! {}", filter(""))]
+        }
+        _ => vec!["glupload".into(), format!("{gl} ! {}", filter("(memory:GLMemory)")), format!("gldownload ! {}", filter(""))],
+    })
+}
+
+/// The lower wall time and the lower CPU time of the peer's runs with and without queues.
+pub fn element(peer: &str, job: &Job, frame: &Frame, supply: Supply) -> Option<Timing> {
+    let stages = stages(peer, job)?;
+    let short_queue = " ! queue max-size-buffers=3 max-size-bytes=0 max-size-time=0";
+    let pipelines = [stages.join(" ! "), stages.join(&format!("{short_queue} ! ")) + short_queue];
+    let outcomes = pipelines.iter().filter_map(|pipeline| measure(pipeline, frame, supply));
+    let right = outcomes.filter(|outcome| {
+        let is_right = resembles(job, frame, &outcome.sample);
+        if !is_right {
+            eprintln!("{peer} gave the wrong picture for {job}");
+        }
+        is_right
+    });
+    right.map(|outcome| outcome.timing).reduce(|a, b| Timing { wall: a.wall.min(b.wall), cpu: a.cpu.min(b.cpu) })
+}
+
+/// One timing for each job from a peer in `peers.py`, where the machine has it and it has the operation.
+pub fn library(session: &crate::Session, peer: &str, jobs: &[Job]) -> Vec<Option<Timing>> {
+    let run = || {
+        let python = std::env::var_os("PYTHON").unwrap_or("python3".into());
+        let mut command = Command::new(python);
+        command.args(["-c", include_str!("peers.py"), peer, &serde_json::to_string(jobs).ok()?]);
+        let output = command.env("OPENCV_OPENCL_DEVICE", if session.is_cpu() { ":CPU:" } else { ":GPU:" }).stderr(Stdio::inherit()).output();
+        serde_json::from_slice(&output.ok()?.stdout).ok()
+    };
+    session.with_peers.then(run).flatten().unwrap_or_else(|| vec![None; jobs.len()])
+}

@@ -1,0 +1,126 @@
+//! The parts of the benchmark that time whole uses: a file, many streams, and starting up.
+
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use gst::prelude::*;
+
+use crate::check::{assert_right, resembles};
+use crate::drive::{Stream, Supply, Timing, cpu_seconds, median, resident_megabytes, sample_bytes};
+use crate::jobs::{HD, Job};
+use crate::parts::input_for;
+use crate::report::Row;
+use crate::{Session, peers};
+
+pub const FIRST_FRAME: &str = "--first-frame";
+const STREAMS: usize = 16;
+
+/// The plugin's pipeline for the job, then each peer's.
+fn contenders(session: &Session, job: &Job) -> Vec<(&'static str, String)> {
+    let competing = peers::ELEMENTS.into_iter().take(if session.is_cpu() { 1 } else { 3 }).filter(|_| session.with_peers);
+    let theirs = competing.filter_map(|peer| Some((peer, peers::stages(peer, job)?.join(" ! "))));
+    [("gpuvision", job.elements())].into_iter().chain(theirs).collect()
+}
+
+fn compare(session: &mut Session, title: &str, job: &Job, time: impl Fn(&str, &str) -> Option<Timing>) {
+    let timings: Vec<_> = contenders(session, job).into_iter().map(|(name, elements)| (name, time(name, &elements))).collect();
+    let ours = timings[0].1.expect("the plugin should run").wall;
+    let rows = timings.iter().map(|(name, timing)| Row {
+        job: (*name).into(),
+        cells: vec![timing.map(|timing| timing.wall), timing.map(|timing| timing.cpu)],
+        ratio: timing.map(|timing| timing.wall / ours),
+    });
+    session.report.table(title, &["Wall time", "CPU time", "Relative time"], rows.collect());
+}
+
+/// Plays a pipeline that ends in `sink`, and calls back with each sample. `None` if it fails.
+fn play(description: &str, location: Option<&str>, mut on_sample: impl FnMut(&gst::Sample)) -> Option<()> {
+    let pipeline = gst::parse::launch_full(description, None, gst::ParseFlags::FATAL_ERRORS).ok()?.downcast::<gst::Pipeline>().ok()?;
+    if let Some(location) = location {
+        pipeline.by_name("file")?.set_property("location", location);
+    }
+    let sink = pipeline.by_name("sink")?.downcast::<gst_app::AppSink>().ok()?;
+    let started = pipeline.set_state(gst::State::Playing).is_ok();
+    while let Some(sample) = sink.try_pull_sample(gst::ClockTime::from_seconds(10 * u64::from(started))) {
+        on_sample(&sample);
+    }
+    let has_ended = sink.is_eos() && started;
+    pipeline.set_state(gst::State::Null).ok()?;
+    has_ended.then_some(())
+}
+
+pub fn decode(session: &mut Session) {
+    let own_clip = std::env::temp_dir().join(format!("gpuvision-bench-{}.mp4", std::process::id())).display().to_string();
+    let clip = session.clip.clone().unwrap_or_else(|| {
+        let encode = "videotestsrc num-buffers=240 horizontal-speed=5 ! video/x-raw,format=I420,width=1920,height=1080 \
+            ! openh264enc bitrate=6000000 ! h264parse ! tee name=t ! queue ! mp4mux ! filesink name=file t. ! queue ! appsink name=sink sync=false";
+        play(encode, Some(&own_clip), |_| ()).expect("openh264enc should make a clip, or pass clip=FILE");
+        own_clip.clone()
+    });
+    compare(session, "An H.264 file through decodebin, to BGR in an appsink", &Job::convert("NV12", "BGR", HD), |_, elements| {
+        let description = format!("filesrc name=file ! decodebin ! {elements} ! appsink name=sink sync=false max-buffers=3");
+        let mut arrivals = Vec::new();
+        play(&description, Some(&clip), |sample| {
+            sample_bytes(sample.buffer().unwrap());
+            arrivals.push((Instant::now(), cpu_seconds()));
+        })?;
+        // The first frames pay for starting up.
+        let (first, last, frames) = (arrivals.get(20)?, arrivals.last()?, (arrivals.len() - 21) as f64);
+        Some(Timing { wall: (last.0 - first.0).as_secs_f64() * 1e6 / frames, cpu: (last.1 - first.1) * 1e6 / frames })
+    });
+    let _ = std::fs::remove_file(own_clip);
+}
+
+pub fn streams(session: &mut Session) {
+    let job = Job::convert("NV12", "BGR", HD);
+    let frame = input_for(&job);
+    compare(session, "16 streams of 1080p NV12 → BGR at once", &job, |name, elements| {
+        let open = |_| Stream::open(&format!("{elements} ! queue"), &frame, Supply::Pool, STREAMS);
+        let mut streams = (0..STREAMS).map(open).collect::<Option<Vec<_>>>()?;
+        let mut run_all = |duration| {
+            let (start, cpu) = (Instant::now(), cpu_seconds());
+            let frames: Option<usize> = std::thread::scope(|scope| {
+                let threads: Vec<_> = streams.iter_mut().map(|stream| scope.spawn(move || stream.run(duration))).collect();
+                threads.into_iter().map(|thread| Some(thread.join().ok()??.0)).sum()
+            });
+            frames.map(|frames| Timing { wall: start.elapsed().as_secs_f64() * 1e6 / frames as f64, cpu: (cpu_seconds() - cpu) * 1e6 / frames as f64 })
+        };
+        let timing = run_all(Duration::from_millis(500)).and_then(|_| run_all(Duration::from_millis(1500)));
+        let sample = streams[0].result()?;
+        if name == "gpuvision" {
+            assert_right(&job, &frame, &sample);
+        }
+        timing.filter(|_| resembles(&job, &frame, &sample))
+    });
+}
+
+/// In a process of its own: prints the seconds to the first frame, and the memory after 100 and 1,000 frames.
+pub fn first_frame() -> ExitCode {
+    let (start, mut figures, mut frames) = (Instant::now(), Vec::new(), 0);
+    let source = "videotestsrc num-buffers=1000 pattern=black ! video/x-raw,format=NV12,width=1920,height=1080";
+    let description = format!("{source} ! {} ! queue ! appsink name=sink sync=false max-buffers=1", Job::convert("NV12", "BGR", HD).elements());
+    let played = play(&description, None, |sample| {
+        sample_bytes(sample.buffer().unwrap());
+        frames += 1;
+        match frames {
+            1 => figures.push(start.elapsed().as_secs_f64()),
+            100 | 1000 => figures.push(resident_megabytes()),
+            _ => {}
+        }
+    });
+    println!("{figures:?}");
+    if played.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Target I.
+pub fn start(session: &mut Session) {
+    let run = |_| -> [f64; 3] {
+        let output = Command::new(std::env::current_exe().unwrap()).arg(FIRST_FRAME).output().unwrap();
+        serde_json::from_slice(&output.stdout).expect("the pipeline should run")
+    };
+    // The first run warms the driver's cache.
+    let runs: Vec<_> = (0..4).map(run).collect();
+    let [seconds, early, late] = [0, 1, 2].map(|figure| median(runs[1..].iter().map(|run| run[figure]).collect()));
+    let row = Row { job: "NV12 → BGR 1920x1080".into(), cells: vec![Some(seconds), Some(early), Some(late)], ratio: Some(late / early) };
+    session.report.table("Starting up", &["Seconds to the first frame", "MB at frame 100", "MB at frame 1,000", "Growth"], vec![row]);
+}

@@ -1,0 +1,111 @@
+//! `gpuintegral`.
+
+use gstgpuvision::FrameView;
+
+use crate::pyramids::{DEPTHS_AND_CHANNELS, sizes};
+use crate::rig::{Rig, assert_mentions, init, own_context, seeded};
+use crate::support::filters::integral;
+use crate::support::frame::{Frame, caps};
+use crate::support::picture::{Picture, assert_close};
+use crate::support::spec::Model;
+
+fn exact_tables(frame: &Frame, squared: bool, pad: bool) -> Picture {
+    let channels = if frame.spec.model == Model::Yuv { 1 } else { frame.spec.channels() };
+    frame.picture()[..channels].iter().map(|grid| integral(grid, squared, pad)).collect()
+}
+
+#[track_caller]
+pub fn check_table(frame: &Frame, table: &Frame, squared: bool, pad: bool) {
+    let mut exact = exact_tables(frame, squared, pad);
+    let share = match (table.spec.float, table.spec.bits[0]) {
+        (true, 32) => 1e-6,
+        (true, _) => 1e-12,
+        (false, bits) => {
+            exact = exact.iter().map(|grid| grid.map(|sum| sum % 2f64.powi(bits as i32))).collect();
+            0.0
+        }
+    };
+    assert_eq!(table.spec.model, Model::Table);
+    assert_close(&table.picture(), &exact, &format!("{} to {}", frame.caps, table.spec.name), |c, index| share * exact[c].values[index]);
+}
+
+#[test]
+fn tables_match_the_reference() {
+    let (mut rng, mut rig) = (seeded(30), Rig::new("gpuintegral"));
+    for format in DEPTHS_AND_CHANNELS {
+        for (width, height) in sizes(&mut rng) {
+            let frame = Frame::random(&caps(format, width, height), &mut rng);
+            check_table(&frame, &rig.run_somehow(&frame, &mut rng), false, false);
+        }
+    }
+}
+
+#[test]
+fn squares_padding_and_named_types_match_the_reference() {
+    let mut rng = seeded(31);
+    let cases = [
+        ("NV12", false, true, "GRAY_SUM_U32LE"),
+        ("YUY2", true, false, "GRAY_SUM_U64LE"),
+        ("P010_10LE", true, true, "GRAY_SUM_F64LE"),
+        ("GRAY16_LE", true, false, "GRAY_SUM_U32LE"),
+        ("BGRx", false, true, "BGR_SUM_F32LE"),
+        ("RGBP_F32LE", true, true, "RGB_SUM_F32LE"),
+    ];
+    for (format, squared, pad, table) in cases {
+        let mode = if squared { "squared" } else { "sum" };
+        let mut rig = Rig::new(&format!("gpuintegral mode={mode} pad={pad} ! capsfilter caps=video/x-raw,format={table}"));
+        for (width, height) in [(1, 1), (16, 8), (1040, 16), (336, 307)] {
+            let frame = Frame::random(&caps(format, width, height), &mut rng);
+            check_table(&frame, &rig.run(&frame), squared, pad);
+        }
+    }
+}
+
+#[test]
+fn the_default_type_cannot_overflow() {
+    let mut rig = Rig::new("gpuintegral");
+    let white = |width, height| Frame::from_rows(&caps("GRAY8", width, height), |_, _| vec![255]);
+    let (small, large) = (white(4096, 2160), white(7680, 4320));
+    let table = rig.pass(&small.caps, small.buffer());
+    assert_eq!(FrameView::<u32>::new(&table, &rig.output_caps()).unwrap().pixel(4095, 2159), [2_256_076_800]);
+    let table = rig.pass(&large.caps, large.buffer());
+    assert_eq!(FrameView::<u64>::new(&table, &rig.output_caps()).unwrap().pixel(7679, 4319), [8_460_288_000]);
+
+    // 65535 * 65537 is the largest 32-bit number.
+    for (height, name) in [(256, "GRAY_SUM_U32LE"), (257, "GRAY_SUM_U64LE")] {
+        assert_eq!(rig.run(&Frame::blank(&caps("GRAY16_LE", 256, height))).spec.name, name);
+    }
+    assert_eq!(rig.run(&Frame::blank(&caps("GRAY_F32LE", 2, 2))).spec.name, "GRAY_SUM_F64LE");
+}
+
+#[test]
+fn a_sink_that_takes_only_pictures_gets_one() {
+    let mut rng = seeded(32);
+    for (format, pad, shown) in [("I420", true, "GRAY8"), ("BGR", false, "BGR"), ("GRAY_F32LE", false, "GRAY16_LE")] {
+        let frame = Frame::random(&caps(format, 75, 41), &mut rng);
+        let picture = Rig::new(&format!("gpuintegral pad={pad} ! videoconvert")).run(&frame);
+        assert_eq!(picture.spec.name, shown);
+        let scale = picture.spec.top(0) / (frame.spec.top(0) * 75.0 * 41.0);
+        let exact: Picture = exact_tables(&frame, false, pad).iter().map(|grid| grid.map(|sum| sum * scale)).collect();
+        assert_close(&picture.picture(), &exact, format, |_, _| 0.52);
+    }
+}
+
+#[test]
+fn a_device_without_doubles_names_the_way_out() {
+    let element = format!("gpuintegral device={}", own_context("no-doubles"));
+    let frame = Frame::random(&caps("GRAY_F32LE", 640, 480), &mut seeded(33));
+    assert_mentions(&Rig::new(&element).refusal(&frame.caps, frame.buffer()), &["no doubles", "GRAY_SUM_F32LE"]);
+    let table = Rig::new(&format!("{element} ! capsfilter caps=video/x-raw,format=GRAY_SUM_F32LE")).run(&frame);
+    check_table(&frame, &table, false, false);
+}
+
+#[test]
+fn a_frame_view_refuses_the_wrong_type_and_a_short_buffer() {
+    init();
+    let frame = Frame::blank(&caps("GRAY_SUM_U32LE", 4, 4));
+    let refusal = FrameView::<f32>::new(&frame.buffer(), &frame.caps).err().unwrap();
+    assert_mentions(&refusal.to_string(), &["GRAY_SUM_U32LE", "f32"]);
+    let refusal = FrameView::<u32>::new(&gst::Buffer::with_size(63).unwrap(), &frame.caps).err().unwrap();
+    assert_mentions(&refusal.to_string(), &["63 bytes"]);
+}

@@ -1,0 +1,20 @@
+//! The elements, tested from outside.
+//!
+//! They run on the device that `GST_GPUVISION_DEVICE` names. `scripts/test` runs the suite twice,
+//! once with the device posing as one with the other kind of memory.
+
+#[allow(dead_code)]
+#[path = "../support/mod.rs"]
+mod support;
+
+mod blobs;
+mod colours;
+mod contract;
+mod conversions;
+mod integral;
+mod negotiation;
+mod neighbours;
+mod pyramids;
+mod rig;
+mod soak;
+mod transfers;

@@ -1,0 +1,8 @@
+//! Frames as plain numbers, and a plain reference for every operation. None of it uses the plugin's code.
+
+pub mod blobs;
+pub mod colour;
+pub mod filters;
+pub mod frame;
+pub mod picture;
+pub mod spec;
