@@ -1,62 +1,47 @@
-// The integral image, in three launches that share nothing between work-groups:
-// sum each column over each band of rows, run those sums down the bands, and then let one
-// work-group finish each band from the column sums above it.
+// The integral image, in two launches that share nothing between work-groups. The first sums each
+// column down to the top of each band of rows. In the second, one work-group finishes each band.
 //
-// `columns` holds a row of `sums` for each band and channel, `vectors` long.
+// The bands are grouped in runs. For each channel, `columns` has a row of `vectors` sums for each
+// band, from the top of its run on, and then one for each run, from the top of the frame on.
 //
-// ROWS                       rows that a work-group finishes together. A band is a multiple of it.
+// ROWS                       rows that are taken together. A band is a multiple of it.
 // PAD                        1: an entry leaves out its own row and column
 // TABLE_TYPE                 the type of the table's entries
 // PICTURE(p)                 if defined, the steps from `floats` in 0..1 to a picture's samples
-// INTEGRAL_BANDS, INTEGRAL_CARRY or INTEGRAL_FINISH chooses the kernel
+// INTEGRAL_COLUMNS or INTEGRAL_FINISH chooses the kernel
 
 #define EACH_IN_CHANNEL(c) UNROLLED (int c = 0; c < IN_CHANNELS; c++)
-#define COLUMN_SUMS(band, c, x) columns[((long)(band) * IN_CHANNELS + (c)) * vectors + (x) / LANES]
+#define COLUMN_SUMS(row, c, x) columns[((long)(row) * IN_CHANNELS + (c)) * vectors + (x) / LANES]
+#define COLUMN_PARAMETERS global sums *restrict columns, int vectors, int band_rows, int bands, int run_bands
 
-#ifdef INTEGRAL_BANDS
-// Band 0 has nothing above it, so band b is summed into row b + 1, and the last band not at all.
-KERNEL integral_bands(SOURCE_PARAMETERS, global sums *restrict columns, int vectors, int band_rows,
-                      int bands) {
+#ifdef INTEGRAL_COLUMNS
+// A work-group spans the frame's height, with one run to each of its rows of work-items.
+KERNEL integral_columns(SOURCE_PARAMETERS, COLUMN_PARAMETERS) {
     const source in = SOURCE;
-    const int band = get_global_id(1);
-    if (band >= bands) return;
-    int y = (band - 1) * band_rows;
-    do {
-        FOR_EACH_VECTOR(x, in.width) {
-            if (x >= in.width) return;
-            sums sum[IN_CHANNELS];
-            EACH_IN_CHANNEL(c)
-                sum[c] = y > (band - 1) * band_rows ? COLUMN_SUMS(band, c, x) : (sums){{0}};
-            if (band > 0) UNROLLED (int i = 0; i < ROWS; i++) {
+    const int x = get_global_id(0) * LANES, run = get_local_id(1);
+    const int end = x < in.width ? min((run + 1) * run_bands, bands) : 0;
+    sums sum[IN_CHANNELS] = {{{0}}};
+    for (int band = run * run_bands; band < end; band++) {
+        EACH_IN_CHANNEL(c) COLUMN_SUMS(band, c, x) = sum[c];
+        // No band lies below the last one, which may also be short.
+        for (int y = band * band_rows; band + 1 < bands && y < (band + 1) * band_rows; y += ROWS)
+            UNROLLED (int i = 0; i < ROWS; i++) {
                 const ints pixels = read_pixels(&in, x, y + i);
                 EACH_IN_CHANNEL(c) sum[c] = add_sums(sum[c], terms_of(pixels.c[c]));
             }
-            EACH_IN_CHANNEL(c) COLUMN_SUMS(band, c, x) = sum[c];
-        }
-        y += ROWS;
-    } while (band > 0 && y < band * band_rows);
-}
-#endif
-
-#ifdef INTEGRAL_CARRY
-// Each column is cut in GROUP_Y runs of bands, which pass their totals on through local memory.
-KERNEL integral_carry(global sums *columns, int band_length, int bands) {
-    local sums run_totals[GROUP_Y][GROUP_X];
-    const int x = get_global_id(0), run = get_local_id(1), run_length = (bands - 1) / GROUP_Y + 1;
-    const int first = run * run_length, end = x < band_length ? min(first + run_length, bands) : 0;
-    sums sum = {{0}};
+    }
 #if GROUP_Y > 1
-    for (int band = first; band < end; band++)
-        sum = add_sums(sum, columns[(long)band * band_length + x]);
-    run_totals[run][get_local_id(0)] = sum;
+    local sums run_totals[IN_CHANNELS][GROUP_Y][GROUP_X];
+    EACH_IN_CHANNEL(c) run_totals[c][run][get_local_id(0)] = sum[c];
     barrier(CLK_LOCAL_MEM_FENCE);
-    sum = (sums){{0}};
-    for (int above = 0; above < run; above++)
-        sum = add_sums(sum, run_totals[above][get_local_id(0)]);
 #endif
-    for (int band = first; band < end; band++) {
-        global sums *entry = &columns[(long)band * band_length + x];
-        *entry = sum = add_sums(sum, *entry);
+    if (run * run_bands >= end) return;
+    EACH_IN_CHANNEL(c) {
+        sums above = {{0}};
+#if GROUP_Y > 1
+        for (int i = 0; i < run; i++) above = add_sums(above, run_totals[c][i][get_local_id(0)]);
+#endif
+        COLUMN_SUMS(bands + run, c, x) = above;
     }
 }
 #endif
@@ -124,8 +109,7 @@ INLINE void write_sums(const target *out, const sums *row, int x, int y, float p
 #endif
 }
 
-KERNEL integral_finish(SOURCE_PARAMETERS, TARGET_PARAMETERS, global sums *restrict columns,
-                       int vectors, int band_rows, float picture_scale) {
+KERNEL integral_finish(SOURCE_PARAMETERS, TARGET_PARAMETERS, COLUMN_PARAMETERS, float picture_scale) {
     const source in = SOURCE;
     DECLARE_TARGET(out);
     const int band = get_group_id(1), bottom = min((band + 1) * band_rows, out.height);
@@ -138,7 +122,11 @@ KERNEL integral_finish(SOURCE_PARAMETERS, TARGET_PARAMETERS, global sums *restri
             const int x = start + get_local_id(0) * LANES;
             sums column[IN_CHANNELS], lines[LINES];
             total left[LINES];
-            EACH_IN_CHANNEL(c) column[c] = x < in.width ? COLUMN_SUMS(band, c, x) : (sums){{0}};
+            EACH_IN_CHANNEL(c) {
+                column[c] = x < in.width ? COLUMN_SUMS(band, c, x) : (sums){{0}};
+                if (x < in.width && top == band * band_rows)
+                    column[c] = add_sums(column[c], COLUMN_SUMS(bands + band / run_bands, c, x));
+            }
             UNROLLED (int i = 0; i < ROWS; i++) {
                 const ints pixels = read_pixels(&in, WITHIN(x, in.width), min(top + i, in.height - 1));
                 EACH_IN_CHANNEL(c) {

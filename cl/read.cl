@@ -17,7 +17,7 @@
 #endif
 #define SOURCE_PARAMETERS                                                                          \
     global const uchar *restrict in0, global const uchar *UNALIASED in1,                            \
-        global const uchar *restrict in2, global const uchar *UNALIASED in3, long4 in_offset,       \
+        global const uchar *restrict in2, global const uchar *restrict in3, long4 in_offset,       \
         int4 in_stride, int4 in_size
 #define SOURCE                                                                                     \
     {{in0 + in_offset.s0, in1 + in_offset.s1, in2 + in_offset.s2, in3 + in_offset.s3},             \

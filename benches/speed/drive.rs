@@ -222,5 +222,10 @@ pub fn measure(elements: &str, frame: &Frame, supply: Supply) -> Option<Outcome>
     let cpu_before = cpu_seconds();
     let (frames, wall) = stream.run(TIMED)?;
     let timing = Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 };
+    if std::env::var_os("KNOB_THREADS").is_some() { //TEMP
+        let threads = || std::fs::read_dir("/proc/self/task").unwrap().map(|t| { let p = t.unwrap().path(); (std::fs::read_to_string(p.join("comm")).unwrap().trim().to_owned(), std::fs::read_to_string(p.join("schedstat")).unwrap_or_default().split(' ').map(|n| n.trim().parse::<f64>().unwrap_or(0.0)).collect::<Vec<_>>(), std::fs::read_to_string(p.join("stat")).unwrap().rsplit(") ").next().unwrap().split(' ').skip(11).take(2).map(|n| n.parse::<f64>().unwrap()).collect::<Vec<_>>()) }).collect::<Vec<_>>(); //TEMP
+        let a = threads(); let (n, w) = stream.run(TIMED * 2)?; let b = threads(); //TEMP
+        println!("  {} wall {w:.0}: {:?}", supply as u8, a.iter().zip(&b).map(|(a, b)| (&a.0, ((b.2[0] - a.2[0]) * 1e4 / n as f64) as i32, ((b.2[1] - a.2[1]) * 1e4 / n as f64) as i32, b.1.get(2).map(|c| ((c - a.1[2]) * 10.0 / n as f64) as i32))).filter(|t| t.1 + t.2 > 0).collect::<Vec<_>>()); //TEMP
+    } //TEMP
     Some(Outcome { timing, memory: resident_megabytes() - memory_before, sample: stream.result()? })
 }

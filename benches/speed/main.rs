@@ -1,7 +1,7 @@
 //! Times the elements beside their peers. `docs/performance.md` has the method.
 //!
 //! ```text
-//! scripts/bench [PART...] [only=TEXT] [peers=no] [json=FILE] [clip=FILE]
+//! scripts/bench [PART...] [only=TEXT] [peers=no] [size=WxH] [json=FILE] [clip=FILE]
 //! ```
 
 #[allow(dead_code)]
@@ -26,6 +26,8 @@ pub struct Session {
     pub device: gstgpuvision::DeviceInfo,
     pub with_peers: bool,
     pub clip: Option<String>,
+    /// Replaces the size of resident jobs.
+    pub size: Option<jobs::Size>,
     only: Vec<String>,
 }
 
@@ -73,6 +75,7 @@ fn main() -> ExitCode {
         device: limits::device_in_use(),
         with_peers: values("peers=") != ["no"],
         clip: values("clip=").pop(),
+        size: values("size=").pop().and_then(|size| size.split_once('x').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()))),
         only: values("only="),
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);

@@ -127,7 +127,7 @@ fn resident_table(session: &mut Session, title: &str, jobs: Vec<Job>) {
 }
 
 fn resident_size(session: &Session) -> Size {
-    if session.is_cpu() { HD } else { UHD }
+    session.size.unwrap_or(if session.is_cpu() { HD } else { UHD })
 }
 
 /// Target E.

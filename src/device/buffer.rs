@@ -168,6 +168,12 @@ pub struct Mapping {
 }
 
 impl Mapping {
+    /// Host memory that transfers can use at the link's full rate, ready for use.
+    pub fn pinned(device: &'static Device, size: usize) -> Result<Self> {
+        let mapping = Buffer::on_host(device, size)?.map(Queue::Download, true)?;
+        mapping.ready.wait().map(|()| mapping)
+    }
+
     /// Valid once `ready` has ended.
     pub fn address(&self) -> *mut u8 {
         self.address.map_or(ptr::null_mut(), |address| address.0.cast())

@@ -21,6 +21,7 @@ pub(super) struct Cache(Mutex<HashMap<String, Arc<OnceCell<Handle>>>>);
 #[derive(Clone, Copy)]
 pub enum Argument<'a> {
     Buffer(&'a Buffer),
+    NoBuffer,
     Value(&'a [u8]),
 }
 
@@ -76,6 +77,7 @@ impl Kernel {
         for (index, argument) in (0..).zip(arguments) {
             let (size, value) = match argument {
                 Argument::Buffer(buffer) => (size_of::<Handle>(), ptr::from_ref(&buffer.handle.0).cast()),
+                Argument::NoBuffer => (size_of::<Handle>(), ptr::null()),
                 Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
             };
             // SAFETY: the driver copies `size` bytes from `value` before it returns.

@@ -19,18 +19,30 @@ pub fn carry_over(input: &gst::BufferRef, from: &FrameInfo, output: &mut gst::Bu
     let sized = |info: &FrameInfo| VideoInfo::builder(VideoFormat::Gray8, info.width, info.height).build().ok();
     for meta in input.iter_meta::<gst::Meta>() {
         let is_spent_crop = meta.downcast_ref::<VideoCropMeta>().is_some() && applied_crop(input, from).is_some();
-        let is_lost_level = meta
-            .downcast_ref::<VideoRegionOfInterestMeta>()
-            .is_some_and(|region| !scales && !keeps_size && region.roi_type() == PYRAMID_LEVEL);
+        let region = meta.downcast_ref::<VideoRegionOfInterestMeta>();
+        let is_lost_level = !scales && !keeps_size && region.is_some_and(|region| region.roi_type() == PYRAMID_LEVEL);
         if is_spent_crop || is_lost_level || !meta.tags_contain_only(&["video", "size", "orientation"]) {
             continue;
         }
         // A meta that cannot make the change is dropped.
         if !(scales && meta.has_tag::<gst_video::video_meta::tags::Size>()) {
             let _ = meta.transform(output, &gst::meta::MetaTransformCopy::new(..));
+        } else if let Some(region) = region {
+            add_scaled(output, region, from, to);
         } else if let Some((from, to)) = sized(from).zip(sized(to)) {
             let _ = meta.transform(output, &VideoMetaTransformScale::new(&from, &to));
         }
     }
     Ok(())
+}
+
+/// GStreamer's own scaling of a region drops its parameters.
+fn add_scaled(output: &mut gst::BufferRef, region: &VideoRegionOfInterestMeta, from: &FrameInfo, to: &FrameInfo) {
+    let scaled = |length: u32, old: u32, new: u32| (u64::from(length) * u64::from(new) / u64::from(old)) as u32;
+    let (across, down) = (|x| scaled(x, from.width, to.width), |y| scaled(y, from.height, to.height));
+    let (x, y, width, height) = region.rect();
+    let mut copy = VideoRegionOfInterestMeta::add(output, region.roi_type(), (across(x), down(y), across(width), down(height)));
+    copy.set_id(region.id());
+    copy.set_parent_id(region.parent_id());
+    region.params().for_each(|parameters| copy.add_param(parameters.to_owned()));
 }

@@ -1,11 +1,13 @@
 //! Bringing an input buffer to the device: from the plugin's own memory, or from foreign memory.
 
 use std::ops::Range;
+use std::slice;
 use std::sync::Arc;
 
 use gst::buffer::BufferMap;
 use gst::memory::MemoryMap;
 
+use super::landing::{self, Landing};
 use super::placement::{PlacedPlane, Placement};
 use super::storage::Reading;
 use super::stripes::Stripes;
@@ -22,6 +24,8 @@ struct Upload {
     /// The host's address for byte `start` of the device buffer.
     from: *const u8,
     start: usize,
+    /// Pinned memory to go through, laid out as the device buffer is.
+    staging: Option<*mut u8>,
     stripes: Stripes,
 }
 
@@ -37,6 +41,11 @@ struct Region<'a> {
 }
 
 impl Region<'_> {
+    fn is_pinned(&self, device: &'static Device) -> bool {
+        let ForeignBytes::Memory(map) = &self.map else { return false };
+        allocator::storage_of(map.memory()).is_some_and(|storage| std::ptr::eq(storage.device, device)) || pin::visit(device, map)
+    }
+
     /// The span of the planes.
     fn used(&self) -> (usize, &[u8]) {
         let extents = || self.planes.iter().map(|(_, plane)| &plane.extent);
@@ -62,12 +71,11 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    /// `landing` is the element's device buffer for foreign frames, which grows as needed.
     pub fn open(
         device: &'static Device,
         buffer: &'a gst::BufferRef,
         info: &FrameInfo,
-        landing: &mut Option<Arc<Buffer>>,
+        landing: &mut Landing,
     ) -> Result<Self> {
         let Placement { format, planes, interlaced, chroma_rows } = Placement::of(buffer, info)?;
         let mut input = Self {
@@ -97,32 +105,30 @@ impl<'a> Input<'a> {
         self.frame.planes = planes.iter().map(|plane| on_device(plane, &reading.buffer)).collect();
         self.ready = reading.ready.clone();
         if let Some(from) = reading.upload_from {
-            self.uploads.push(Upload { from, start: 0, stripes: Stripes::new(0..reading.buffer.size(), planes) });
+            self.uploads.push(Upload { from, start: 0, staging: None, stripes: Stripes::new(0..reading.buffer.size(), planes) });
         }
         self.own = Some(reading);
     }
 
-    fn use_foreign(&mut self, device: &'static Device, regions: Vec<Region<'a>>, landing: &mut Option<Arc<Buffer>>) -> Result<()> {
-        gst::log!(CAT, "input is foreign memory");
+    fn use_foreign(&mut self, device: &'static Device, regions: Vec<Region<'a>>, landing: &mut Landing) -> Result<()> {
         let mut placed = Vec::new();
         let size = regions.iter().map(|region| region.used().1.len().next_multiple_of(LANDING_ALIGNMENT)).sum();
         let mut next = 0;
+        landing.next_frame();
         for region in &regions {
             let (first, bytes) = region.used();
             let (buffer, start) = if device.is_cpu() {
                 // SAFETY: `self` keeps the map, and its drop waits for the kernels that read this buffer.
                 (unsafe { Buffer::over(device, bytes) }?, 0)
             } else {
-                if let (ForeignBytes::Memory(map), false) = (&region.map, device.info.shares_memory) {
-                    pin::visit(device, map);
-                }
-                let buffer = match landing.take().filter(|buffer| buffer.size() >= size) {
-                    Some(buffer) => buffer,
-                    None => Buffer::on_device(device, size)?,
-                };
+                let buffer = landing.buffer(size)?;
+                let goes_direct = device.info.shares_memory || region.is_pinned(device);
+                gst::log!(CAT, "input is foreign memory, which {}", if goes_direct { "uploads directly" } else { "is staged" });
+                let staging = (!goes_direct).then(|| landing.staging(size)).transpose()?;
                 let planes = region.planes.iter().map(|(_, plane)| plane.moved(first, next)).collect();
-                self.uploads.push(Upload { from: bytes.as_ptr(), start: next, stripes: Stripes::new(next..next + bytes.len(), planes) });
-                (landing.insert(buffer).clone(), next)
+                let stripes = Stripes::new(next..next + bytes.len(), planes);
+                self.uploads.push(Upload { from: bytes.as_ptr(), start: next, staging, stripes });
+                (buffer, next)
             };
             placed.extend(region.planes.iter().map(|(index, plane)| (*index, on_device(&plane.moved(first, start), &buffer))));
             next += bytes.len().next_multiple_of(LANDING_ALIGNMENT);
@@ -142,10 +148,18 @@ impl<'a> Input<'a> {
         let buffer = &self.frame.planes[0].buffer;
         for upload in &mut self.uploads {
             for range in upload.stripes.advance(rows) {
-                // SAFETY: the range lies within the host bytes. Those of a storage are not rewritten or freed
-                // before its uploads end, and foreign ones stay mapped until `drop` has waited.
-                let event = unsafe { buffer.upload(range.clone(), upload.from.add(range.start - upload.start), &self.earlier_readers) }?;
-                self.ready.push(event);
+                // SAFETY: the range lies within the host bytes and the staging. A storage's bytes and the staging
+                // are not rewritten or freed before their uploads end, and `drop` waits before it unmaps foreign ones.
+                let event = unsafe {
+                    let mut from = upload.from.add(range.start - upload.start);
+                    if let Some(staging) = upload.staging {
+                        let to = slice::from_raw_parts_mut(staging.add(range.start), range.len());
+                        landing::copy(slice::from_raw_parts(from, range.len()), to);
+                        from = to.as_ptr();
+                    }
+                    buffer.upload(range, from, &self.earlier_readers)
+                };
+                self.ready.push(event?);
             }
         }
         Ok(())
@@ -159,7 +173,8 @@ impl<'a> Input<'a> {
 
 impl Drop for Input<'_> {
     fn drop(&mut self) {
-        if !self.foreign.is_empty() {
+        let is_staged = self.needs_upload() && self.uploads.iter().all(|upload| upload.staging.is_some());
+        if !self.foreign.is_empty() && !is_staged {
             let reader = if self.needs_upload() { Queue::Upload } else { Queue::Kernel };
             self.frame.planes.iter().for_each(|plane| plane.buffer.uses(&[reader]).settle());
         }

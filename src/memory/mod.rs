@@ -2,6 +2,7 @@
 
 mod allocator;
 mod input;
+mod landing;
 mod pin;
 mod placement;
 mod pool;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::allocator;
 use super::input::Input;
+use super::landing::Landing;
 use super::placement::PlacedPlane;
 use super::store::{Reporter, Store};
 use super::stripes::Stripes;
-use crate::device::{Buffer, Device, Fence, Queue};
+use crate::device::{Device, Fence, Queue};
 use crate::error::{Error, Result};
 use crate::format::FrameInfo;
 use crate::ops::{Clear, DeviceFrame, Job, Launches, knob};
@@ -26,7 +27,7 @@ pub struct Processor {
     pub input: FrameInfo,
     pub output: FrameInfo,
     outputs: Arc<Store>,
-    landing: Option<Arc<Buffer>>,
+    landing: Landing,
     clear: Clear,
     in_flight: VecDeque<Fence>,
 }
@@ -38,7 +39,7 @@ impl Processor {
             device.check_allocation(info.size, format_args!("A {info} frame"))?;
         }
         let outputs = Store::new(device, output.size, reporter);
-        Ok(Self { device, input, output, outputs, landing: None, clear: Clear::new(device), in_flight: VecDeque::new() })
+        Ok(Self { device, input, output, outputs, landing: Landing::new(device), clear: Clear::new(device), in_flight: VecDeque::new() })
     }
 
     /// Memory for `transform` to fill.

@@ -65,7 +65,7 @@ impl Storage {
                 state.uses(&[Queue::Kernel]).settle();
                 self.buffer(state)?.map(Queue::Download, writable)?
             }
-            None => Buffer::on_host(self.device, self.size)?.map(Queue::Download, true)?,
+            None => Mapping::pinned(self.device, self.size)?,
         };
         let ready = mapping.ready.wait();
         // A failed mapping stays only while it guards a frame, which it must keep unreadable.

@@ -1,8 +1,8 @@
-//! Summed-area tables. `cl/integral.cl` explains the three launches.
+//! Summed-area tables. `cl/integral.cl` explains the two launches.
 
 use std::sync::Arc;
 
-use super::kernel::{BuiltKernel, Recipe, cl_files, knob};
+use super::kernel::{Recipe, cl_files, knob};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for};
 use super::{DeviceFrame, Launches, steps};
 use crate::device::{Argument, Buffer, Device};
@@ -13,12 +13,12 @@ use crate::format::{Format, FrameInfo, Model};
 const BAND_STEP: u32 = 8;
 
 pub struct Integral {
-    sum_bands: PixelKernel,
-    carry: BuiltKernel,
+    sum_columns: PixelKernel,
     finish: PixelKernel,
     columns: Arc<Buffer>,
     vectors: u32,
     band_rows: u32,
+    bands: u32,
     picture_scale: f32,
 }
 
@@ -56,12 +56,12 @@ impl Integral {
         };
         let side = Side::expected(input).with_format(summed);
 
-        let mut carry = recipe(c"integral_carry", "INTEGRAL_CARRY", cl_files!["sums", "integral"]).flag("IN_FLOAT", false);
+        let mut sum_columns = recipe(c"integral_columns", "INTEGRAL_COLUMNS", cl_files!["read", "sums", "integral"]);
         let mut finish = recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"]).flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
         let rows = if device.is_cpu() { 1 } else { knob("ROWS", 32 / (sum_bytes * channels.next_power_of_two())) };
         if !device.is_cpu() {
-            (carry.group, carry.local_bytes_per_item) = ([knob("CX", 8), knob("CY", 32)], lanes * sum_bytes);
+            (sum_columns.group, sum_columns.local_bytes_per_item) = ([knob("CX", 8), knob("CY", 64)], channels * lanes * sum_bytes);
             (finish.group, finish.local_bytes_per_item) = ([knob("FX", 256), 1], rows * channels * sum_bytes * 3 / 2);
         }
         finish = match (is_table, table.float, is_wide_table) {
@@ -76,30 +76,26 @@ impl Integral {
         let band_rows = output.height.div_ceil(bands_wanted).next_multiple_of(BAND_STEP);
         let vectors = input.width.div_ceil(lanes as u32);
         let band_bytes = channels * vectors as usize * lanes * sum_bytes;
+        let bands = output.height.div_ceil(band_rows);
+        let runs = sum_columns.group[1];
         Ok(Self {
-            sum_bands: PixelKernel::new(recipe(c"integral_bands", "INTEGRAL_BANDS", cl_files!["read", "sums", "integral"]).define("ROWS", BAND_STEP), side, None)?,
-            carry: carry.build()?,
+            sum_columns: PixelKernel::new(sum_columns.define("ROWS", BAND_STEP), side, None)?,
             finish: PixelKernel::new(finish.define("ROWS", rows), side, Some(Side::expected(output)))?,
-            columns: Buffer::on_device(device, output.height.div_ceil(band_rows) as usize * band_bytes)?,
+            columns: Buffer::on_device(device, (bands as usize + runs) * band_bytes)?,
             vectors,
             band_rows,
+            bands,
             picture_scale: (1.0 / largest as f64) as f32,
         })
     }
 
     pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
         let input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
-        let bands = output.height.div_ceil(self.band_rows);
-        let band_length = self.vectors * input.format.channels().len() as u32;
-        let columns = Argument::Buffer(&self.columns);
-        let arguments = |last| [columns, Argument::value(&self.vectors), Argument::value(&self.band_rows), last];
-
-        let items = [self.sum_bands.items_across(input.width), bands as usize];
-        self.sum_bands.launch(launches, &input, None, &arguments(Argument::value(&bands)), items)?;
-        let carried = [columns, Argument::value(&band_length), Argument::value(&bands)];
-        self.carry.launch(launches, &carried, [band_length as usize, 1])?;
-        let target = Some((output, output.all_rows()));
-        self.finish.launch(launches, &input, target, &arguments(Argument::value(&self.picture_scale)), [1, bands as usize])
+        let run_bands = self.bands.div_ceil(self.sum_columns.group_for(&input)?[1] as u32);
+        let [vectors, band_rows, bands, run_bands] = [&self.vectors, &self.band_rows, &self.bands, &run_bands].map(Argument::value);
+        let arguments = [Argument::Buffer(&self.columns), vectors, band_rows, bands, run_bands, Argument::value(&self.picture_scale)];
+        self.sum_columns.launch(launches, &input, None, &arguments[..5], [self.vectors as usize, 1])?;
+        self.finish.launch(launches, &input, Some((output, output.all_rows())), &arguments, [1, self.bands as usize])
     }
 }
 

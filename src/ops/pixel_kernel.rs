@@ -116,6 +116,11 @@ impl PixelKernel {
         Ok(slot.insert(recipe.build()?))
     }
 
+    /// The work-group that a kernel with no output will run with.
+    pub fn group_for(&mut self, input: &DeviceFrame) -> Result<[usize; 2]> {
+        Ok(self.variant(Side::of(input), None)?.group)
+    }
+
     /// Enough work-items to cover a row of `width` pixels.
     pub fn items_across(&self, width: u32) -> usize {
         if self.recipe.device.is_cpu() { 1 } else { (width as usize).div_ceil(self.recipe.lanes) }
@@ -133,7 +138,8 @@ impl PixelKernel {
         let source = Geometry::of(input);
         let target = output.as_ref().map(|(frame, rows)| (&*frame.planes[0].buffer, Geometry::of(frame), [rows.start, rows.end]));
         let mut arguments = Vec::with_capacity(12 + extra.len());
-        arguments.extend(input.planes.iter().cycle().take(4).map(|plane| Argument::Buffer(&plane.buffer)));
+        // Each buffer that is named costs the driver time.
+        arguments.extend((0..4).map(|index| input.planes.get(index).map_or(Argument::NoBuffer, |plane| Argument::Buffer(&plane.buffer))));
         arguments.extend(source.arguments());
         if let Some((buffer, geometry, rows)) = &target {
             arguments.push(Argument::Buffer(buffer));
