@@ -43,8 +43,10 @@ INLINE ints read_chroma_row(const source *in, int x, int y, int filter) {
             row.c[c] *= UP_GAIN(IN_SUB_X);
             continue;
         }
-        const neighbours n = with_neighbours(row.c[c], in, c, y, IN_SUB_X, (uint)x / IN_SUB_X,
-                                             (uint)(in->width + IN_SUB_X - 1) / IN_SUB_X, 0);
+        const int first = (uint)x / IN_SUB_X, last = (uint)(in->width - 1) / IN_SUB_X;
+        const int left = read_sample(in, c, max(first - 1, 0), y);
+        const int right = read_sample(in, c, min(first + LANES / IN_SUB_X, last), y);
+        const neighbours n = with_neighbours(left, row.c[c], right, IN_SUB_X, last + 1 - first);
 #define DISTANCE(i) UP_DISTANCE(filter, IN_SUB_X, (i) % IN_SUB_X)
         const vint distance = LANEWISE(int, DISTANCE);
         const vint other = distance < 0 ? n.before : distance > 0 ? n.after : n.at;

@@ -1,4 +1,4 @@
-// The pyramid filters. Sums of 16-bit samples stay below 2^24, so floats hold them exactly.
+// The pyramid filters. Integers are summed exactly and rounded once.
 //
 // ROWS                   output rows that a work-item makes
 // IN_FLOAT, OUT_FLOAT    whether samples are floats
@@ -6,37 +6,72 @@
 
 #define EACH_IN_CHANNEL(c) UNROLLED (int c = 0; c < IN_CHANNELS; c++)
 
-INLINE vfloat value_of(vint samples) { return IN_FLOAT ? as_vfloat(samples) : to_vfloat(samples); }
+// Sums of bytes fit 16 bits, so two channels share a word: s below, and s + SUMS above.
+#define PAIRED (IN_BITS(0) == 8 && IN_CHANNELS > 1 && !OUT_FLOAT)
+#define SUMS (PAIRED ? (IN_CHANNELS + 1) / 2 : IN_CHANNELS)
+#define EACH_SUM(s) UNROLLED (int s = 0; s < SUMS; s++)
+#define PAIR(SAMPLE, s) (s + SUMS < IN_CHANNELS ? SAMPLE(s) | SAMPLE((s + SUMS) % 4) << 16 : SAMPLE(s))
 
-INLINE vint samples_of(vfloat sums, float scale) {
-    return OUT_FLOAT ? as_vint(sums * scale) : rounded_product(sums, scale);
+#if IN_FLOAT
+#define SUM float
+#define WEIGH(type, v, weight, rest) multiply_add(v, (type)(weight), rest)
+#else
+#define SUM uint
+#define WEIGH(type, v, weight, rest) ((v) * (weight) + (rest))
+#endif
+typedef WIDE(SUM) vsum;
+#define as_sum JOIN(as_, SUM)
+#define as_vsum WIDE(as_sum)
+
+INLINE vsum terms_of(const ints *pixels, int s) {
+#define IN_LANES(channel) as_vuint(pixels->c[channel])
+    return as_vsum(PAIR(IN_LANES, s));
 }
 
-// For indices up to two outside 0..count. Those further out give some index within it.
-INLINE int mirrored(int i, int count) {
-    i = MAX(i, -i);
-    i = min(i, 2 * count - 2 - i);
-    return min(MAX(i, -i), count - 1);
+INLINE SUM term_at(const source *in, int s, int x, int y) {
+#define AT_PIXEL(channel) as_uint(read_sample(in, channel, x, y))
+    return as_sum(PAIR(AT_PIXEL, s));
+}
+
+INLINE vsum slide_sums(vsum before, vsum v, vsum after, int by) {
+    return as_vsum(slide(as_vint(before), as_vint(v), as_vint(after), by));
+}
+
+// Divides by 2^shift. Integers round ties to even.
+INLINE ints samples_of(const vsum *sums, int shift) {
+    ints samples = {{0}};
+    EACH_IN_CHANNEL(c) {
+        const vsum sum = sums[c % SUMS];
+#if OUT_FLOAT
+        samples.c[c] = as_vint(to_vfloat(sum) * (1.0f / (1 << shift)));
+#else
+        const uint ones = PAIRED ? 0x10001 : 1;
+        const vuint rounded = sum + ones * ONES(shift - 1) + (sum >> shift & ones);
+        samples.c[c] = as_vint(rounded >> (shift + c / SUMS * 16) & ONES(IN_BITS(0)));
+#endif
+    }
+    return samples;
 }
 
 #ifdef PYRAMID_UP
 // COMBINE(p)   if defined, the result is gains.x * base + gains.y * Up, through these steps.
-//              `base` comes as the source's second plane. It has the output's size, and may be the output.
+//              `base` comes as the source's second plane. It has the output's size, and may be
+//              the output.
 
 // Row y, doubled in width and multiplied by 8.
-INLINE floats up_across(const source *in, int x, int y) {
+INLINE void up_across(vsum *sums, const source *in, int x, int y) {
     y = y < 0 ? min(1, in->height - 1) : min(y, in->height - 1);
-    ints row;
-    floats sums;
-    read_lanes(&row, in, ALL_CHANNELS, x / 2, y, 1, 0, 2);
-    EACH_IN_CHANNEL(c) {
-        const neighbours n =
-            with_neighbours(row.c[c], in, c, y, 2, x / 2, in->width, min(1, in->width - 1));
-        const vfloat at = value_of(n.at), after = value_of(n.after);
-        sums.c[c] = LANE_INDEX % 2 == 0 ? multiply_add(at, (vfloat)6.0f, value_of(n.before) + after)
-                                        : 4.0f * (at + after);
+    const int first = (uint)x / 2, last = in->width - 1;
+    ints row = {{0}};
+    read_lanes(&row, in, ALL_CHANNELS, first, y, 1, 0, 2);
+    EACH_SUM(s) {
+        const SUM left = term_at(in, s, first > 0 ? first - 1 : min(1, last), y);
+        const SUM right = term_at(in, s, min(first + LANES / 2, last), y);
+        const neighbours n = with_neighbours(as_int(left), as_vint(terms_of(&row, s)),
+                                             as_int(right), 2, in->width - first);
+        const vsum before = as_vsum(n.before), at = as_vsum(n.at), after = as_vsum(n.after);
+        sums[s] = LANE_INDEX % 2 == 0 ? WEIGH(vsum, at, 6, before + after) : 4 * (at + after);
     }
-    return sums;
 }
 
 KERNEL pyramid_up(SOURCE_PARAMETERS, TARGET_PARAMETERS
@@ -48,28 +83,25 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, TARGET_PARAMETERS
     DECLARE_TARGET(out);
     const int top = out.top + get_global_id(1) * ROWS;
     FOR_EACH_VECTOR(x, out.width) {
-        floats rows[ROWS / 2 + 2];
+        vsum rows[ROWS / 2 + 2][SUMS];
         UNROLLED (int i = 0; i < ROWS / 2 + 2; i++)
-            rows[i] = up_across(&in, WITHIN(x, out.width), top / 2 - 1 + i);
+            up_across(rows[i], &in, WITHIN(x, out.width), top / 2 - 1 + i);
         UNROLLED (int i = 0; i < ROWS; i++) {
-            const floats *near = &rows[i / 2 + 1];
-            const float scale = i % 2 ? 1.0f / 16 : 1.0f / 64;
-            floats sums = {{0}};
-            EACH_IN_CHANNEL(c)
-                sums.c[c] = i % 2 ? near[0].c[c] + near[1].c[c]
-                                  : multiply_add(near[0].c[c], (vfloat)6.0f, near[-1].c[c] + near[1].c[c]);
+            const vsum *above = rows[i / 2], *near = rows[i / 2 + 1], *below = rows[i / 2 + 2];
+            vsum sums[SUMS];
+            EACH_SUM(s)
+                sums[s] = i % 2 ? near[s] + below[s] : WEIGH(vsum, near[s], 6, above[s] + below[s]);
+            ints samples = samples_of(sums, i % 2 ? 4 : 6);
 #ifdef COMBINE
             const source base = {{in.plane[1]}, {in.stride[1]}, out.width, out.height};
+            floats mixed = from_bits(samples);
             if (x < out.width && top + i < out.bottom) {
                 const floats own = from_bits(read_pixels(&base, x, top + i));
                 EACH_IN_CHANNEL(c)
-                    sums.c[c] = gains.x * own.c[c] +
-                                (gains.y != 0.0f ? sums.c[c] * (gains.y * scale) : (vfloat)0.0f);
+                    mixed.c[c] = gains.x * own.c[c] +
+                                 (gains.y != 0.0f ? gains.y * mixed.c[c] : (vfloat)0.0f);
             }
-            const ints samples = COMBINE(to_bits(sums));
-#else
-            ints samples;
-            EACH_IN_CHANNEL(c) samples.c[c] = samples_of(sums.c[c], scale);
+            samples = COMBINE(to_bits(mixed));
 #endif
             write_pixels(&out, &samples, x, top + i);
         }
@@ -80,42 +112,62 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, TARGET_PARAMETERS
 #ifdef PYRAMID_DOWN
 // DECIMATE     2 keeps the blur at even samples, 1 at all
 
-INLINE vfloat five_taps(vfloat a, vfloat b, vfloat c, vfloat d, vfloat e) {
-    return multiply_add(c, (vfloat)6.0f, multiply_add(b + d, (vfloat)4.0f, a + e));
+#define INPUT_ROWS ((ROWS - 1) * DECIMATE + 5)
+#define FIVE_TAPS(type, TAP)                                                                       \
+    WEIGH(type, TAP(0), 6, WEIGH(type, TAP(-1) + TAP(1), 4, TAP(-2) + TAP(2)))
+
+// For indices up to two outside 0..count. Those further out give some index within it.
+INLINE int mirrored(int i, int count) {
+    i = MAX(i, -i);
+    i = min(i, 2 * count - 2 - i);
+    return min(MAX(i, -i), count - 1);
 }
 
-// Row y, blurred at the output's columns from x on and multiplied by 16.
-INLINE floats blur_across(const source *in, int x, int y) {
+// The columns under one output vector, even and odd ones apart, and two more on either side.
+typedef struct { vsum phase[DECIMATE]; SUM outside[4]; } span;
+
+INLINE void read_spans(span *spans, const source *in, int first, int end, int y) {
     y = mirrored(y, in->height);
-    const int first = x * DECIMATE, end = min(first + LANES * DECIMATE, in->width);
-    ints phases[DECIMATE];
-    floats sums;
-    UNROLLED (int i = 0; i < DECIMATE; i++)
-        read_lanes(&phases[i], in, ALL_CHANNELS, first, y, DECIMATE, i, 1);
-    EACH_IN_CHANNEL(c) {
-#define OUTSIDE(i) value_of((vint)read_sample(in, c, mirrored(i, in->width), y))
-        const vfloat left[2] = {OUTSIDE(first - 2), OUTSIDE(first - 1)};
-        const vfloat right[2] = {OUTSIDE(end), OUTSIDE(end + 1)};
-        // Columns are counted from `first`. Those from `end` on take the two samples there.
-#define FILLED(v, column) ((column) < end - first ? (v) : (column) == end - first ? right[0] : right[1])
-        const vint columns = LANE_INDEX * DECIMATE;
-        vfloat at = value_of(phases[0].c[c]), odd = value_of(phases[DECIMATE - 1].c[c]);
-        vfloat after = LANE_INDEX == 0 ? right[0] : right[1];
-        if (end - first < LANES * DECIMATE) {
-            at = FILLED(at, columns);
-            odd = FILLED(odd, columns + 1);
-            after = right[1];
-        }
-#if DECIMATE == 2
-        sums.c[c] = five_taps(slide_floats(left[0], at, at, -1), slide_floats(left[1], odd, odd, -1),
-                              at, odd, slide_floats(at, at, after, 1));
-#else
-        const vfloat before = LANE_INDEX == LANES - 1 ? left[1] : left[0];
-#define TAP(by) slide_floats(before, at, after, by)
-        sums.c[c] = five_taps(TAP(-2), TAP(-1), at, TAP(1), TAP(2));
-#endif
+    UNROLLED (int i = 0; i < DECIMATE; i++) {
+        ints pixels = {{0}};
+        read_lanes(&pixels, in, ALL_CHANNELS, first, y, DECIMATE, i, 1);
+        EACH_SUM(s) spans[s].phase[i] = terms_of(&pixels, s);
     }
-    return sums;
+    UNROLLED (int i = 0; i < 4; i++) {
+        const int x = mirrored((i < 2 ? first : end) + i - 2, in->width);
+        EACH_SUM(s) spans[s].outside[i] = term_at(in, s, x, y);
+    }
+}
+
+INLINE span blur_down(span (*middle)[SUMS], int s) {
+    span sum;
+#define PHASE(row) middle[row][s].phase[i]
+#define OUTSIDE(row) middle[row][s].outside[i]
+    UNROLLED (int i = 0; i < DECIMATE; i++) sum.phase[i] = FIVE_TAPS(vsum, PHASE);
+    UNROLLED (int i = 0; i < 4; i++) sum.outside[i] = FIVE_TAPS(SUM, OUTSIDE);
+    return sum;
+}
+
+// The row has `count` of the span's columns. The two outside on the right follow those.
+INLINE vsum blur_across(span row, int count) {
+    const SUM *left = row.outside, *right = row.outside + 2;
+    vsum after = DECIMATE == 2 ? (vsum)right[0] : LANE_INDEX == 0 ? right[0] : right[1];
+    if (count < LANES * DECIMATE) {
+        UNROLLED (int i = 0; i < DECIMATE; i++) {
+            const vint column = LANE_INDEX * DECIMATE + i;
+            row.phase[i] = column < count ? row.phase[i] : column == count ? right[0] : right[1];
+        }
+        after = right[1];
+    }
+    const vsum at = row.phase[0];
+#if DECIMATE == 2
+#define ACROSS(by)                                                                                 \
+    ((by) % 2 ? slide_sums(left[1], row.phase[1], after, ((by) - 1) / 2)                           \
+              : slide_sums(left[0], at, after, (by) / 2))
+#else
+#define ACROSS(by) slide_sums(LANE_INDEX == LANES - 1 ? left[1] : left[0], at, after, by)
+#endif
+    return FIVE_TAPS(vsum, ACROSS);
 }
 
 KERNEL pyramid_down(SOURCE_PARAMETERS, TARGET_PARAMETERS) {
@@ -123,15 +175,15 @@ KERNEL pyramid_down(SOURCE_PARAMETERS, TARGET_PARAMETERS) {
     DECLARE_TARGET(out);
     const int top = out.top + get_global_id(1) * ROWS;
     FOR_EACH_VECTOR(x, out.width) {
-        floats rows[(ROWS - 1) * DECIMATE + 5];
-        UNROLLED (int i = 0; i < (ROWS - 1) * DECIMATE + 5; i++)
-            rows[i] = blur_across(&in, WITHIN(x, out.width), top * DECIMATE - 2 + i);
+        const int first = WITHIN(x, out.width) * DECIMATE;
+        const int end = min(first + LANES * DECIMATE, in.width);
+        span rows[INPUT_ROWS][SUMS];
+        UNROLLED (int i = 0; i < INPUT_ROWS; i++)
+            read_spans(rows[i], &in, first, end, top * DECIMATE - 2 + i);
         UNROLLED (int i = 0; i < ROWS; i++) {
-            const floats *r = &rows[i * DECIMATE];
-            ints samples;
-            EACH_IN_CHANNEL(c)
-                samples.c[c] = samples_of(
-                    five_taps(r[0].c[c], r[1].c[c], r[2].c[c], r[3].c[c], r[4].c[c]), 1.0f / 256);
+            vsum sums[SUMS];
+            EACH_SUM(s) sums[s] = blur_across(blur_down(&rows[i * DECIMATE + 2], s), end - first);
+            const ints samples = samples_of(sums, 8);
             write_pixels(&out, &samples, x, top + i);
         }
     }

@@ -154,13 +154,8 @@ INLINE int read_sample(const source *in, int c, int i, int y) {
 // Samples that each fill `spread` lanes, with the samples on either side of them.
 typedef struct { vint before, at, after; } neighbours;
 
-// `at` starts at sample `first` of `count`. The row's last sample repeats beyond its end,
-// and sample `before_start` stands in before its start.
-INLINE neighbours with_neighbours(vint at, const source *in, int c, int y, int spread, int first,
-                                  int count, int before_start) {
-    const int end = first + LANES / spread;
-    const vint left = read_sample(in, c, first > 0 ? first - 1 : before_start, y);
-    const vint right = read_sample(in, c, min(end, count - 1), y);
-    if (end > count) at = LANE_INDEX / spread < count - first ? at : right;
+// The row has `count` samples from the start of `at` on. `right` stands in for those beyond.
+INLINE neighbours with_neighbours(int left, vint at, int right, int spread, int count) {
+    if (count < LANES / spread) at = LANE_INDEX / spread < count ? at : right;
     return (neighbours){slide(left, at, right, -spread), at, slide(left, at, right, spread)};
 }

@@ -14,7 +14,7 @@ pub use view::{FrameView, Sample};
 
 pub const ALPHA: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
     Grey,
     Rgb,
@@ -42,7 +42,7 @@ pub enum Depth {
 }
 
 /// Sample `i` of a row lies in unit `offset + i * step`, `shift` bits up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Channel {
     pub plane: usize,
     pub offset: u32,
@@ -51,7 +51,7 @@ pub struct Channel {
     pub bits: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     pub name: &'static str,
     pub model: Model,

@@ -55,7 +55,8 @@ impl Processor {
     /// Forgets finished frames. A sink that never maps would let the others pile up, so this also waits.
     fn make_room(&mut self) -> Result<()> {
         // A GPU needs enough work queued to last through one sleep.
-        let most = if self.device.is_cpu() { 4 } else { 16 };
+        static K: once_cell::sync::Lazy<usize> = once_cell::sync::Lazy::new(|| knob("DEPTH", 16)); //TEMP
+        let most = if self.device.is_cpu() { 4 } else { *K };
         while let Some(oldest) = self.in_flight.pop_front() {
             if self.in_flight.len() + 1 >= most {
                 oldest.wait()?;

@@ -1,6 +1,5 @@
 //! A kernel that uses the reader and perhaps the writer, built for the formats and alignments that it meets.
 
-use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 
 use super::kernel::{BuiltKernel, Recipe, knob};
@@ -10,7 +9,7 @@ use crate::error::Result;
 use crate::format::{Channel, Format, FrameInfo};
 
 /// What a program must know about one side's frames.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Side {
     pub format: Format,
     alignment: usize,
@@ -83,13 +82,13 @@ pub fn lanes_for(device: &Device, output: &Format, on_gpu: usize) -> usize {
 
 pub struct PixelKernel {
     recipe: Recipe,
-    variants: HashMap<(Side, Option<Side>), BuiltKernel>,
+    variants: Vec<((Side, Option<Side>), BuiltKernel)>,
 }
 
 impl PixelKernel {
     /// Builds for the expected frames now, and for others when they come.
     pub fn new(recipe: Recipe, input: Side, output: Option<Side>) -> Result<Self> {
-        let mut kernel = Self { recipe, variants: HashMap::new() };
+        let mut kernel = Self { recipe, variants: Vec::new() };
         kernel.variant(input, output)?;
         Ok(kernel)
     }
@@ -101,10 +100,9 @@ impl PixelKernel {
             input.alignment = 1;
             output = output.map(|side| Side { alignment: 4, ..side });
         }
-        let slot = match self.variants.entry((input, output)) {
-            Entry::Occupied(built) => return Ok(built.into_mut()),
-            Entry::Vacant(slot) => slot,
-        };
+        if let Some(index) = self.variants.iter().position(|(sides, _)| *sides == (input, output)) {
+            return Ok(&mut self.variants[index].1);
+        }
         let mut recipe = input.describe(self.recipe.clone(), "IN", false);
         if let Some(output) = output {
             let bytes = widest_row(&output.format, recipe.lanes);
@@ -113,7 +111,8 @@ impl PixelKernel {
             recipe.local_bytes_per_item += staged_bytes;
             recipe = output.describe(recipe, "OUT", true).define("STAGED_BYTES", staged_bytes);
         }
-        Ok(slot.insert(recipe.build()?))
+        self.variants.insert(0, ((input, output), recipe.build()?));
+        Ok(&mut self.variants[0].1)
     }
 
     /// The work-group that a kernel with no output will run with.

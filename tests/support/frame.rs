@@ -29,6 +29,7 @@ pub struct Frame {
 
 /// `format` may go on with further fields.
 pub fn caps(format: &str, width: usize, height: usize) -> gst::Caps {
+    gst::init().unwrap();
     format!("video/x-raw,framerate=30/1,width={width},height={height},format={format}").parse().unwrap()
 }
 
