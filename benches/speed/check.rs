@@ -26,7 +26,9 @@ fn lower(picture: &[Grid]) -> Picture {
 fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Option<Picture> {
     let each = |filter: &dyn Fn(&Grid) -> Grid| Some(source.iter().map(filter).collect());
     match job.operation {
-        Operation::Convert if colour::is_direct(&input.spec, &output.spec) => Some(colour::convert(source, input, output, Options::default())),
+        Operation::Convert if colour::is_direct(&input.spec, &output.spec) => {
+            Some(colour::convert(source, input, output, Options::default()))
+        }
         Operation::Up => each(&|grid| filters::up(grid, (2 * grid.width, 2 * grid.height))),
         Operation::Down => each(&filters::down),
         _ => None,
@@ -41,15 +43,27 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
     match job.operation {
         Operation::Convert => {
             for (rows, half) in [(0..BAND, upper as fn(&[Grid]) -> Picture), (last_start..input.height, lower)] {
-                let exact = expected(job, &input.band(rows.clone()), input, &output).expect("timed conversions are direct");
-                colour::assert_near(&half(&input.band(rows.clone())), input, &half(&exact), &half(&output.band(rows)), &output);
+                let exact =
+                    expected(job, &input.band(rows.clone()), input, &output).expect("timed conversions are direct");
+                colour::assert_near(
+                    &half(&input.band(rows.clone())),
+                    input,
+                    &half(&exact),
+                    &half(&output.band(rows)),
+                    &output,
+                );
             }
         }
         Operation::Up | Operation::Down => {
             for (rows, half) in [(0..BAND, upper as fn(&[Grid]) -> Picture), (last_start..input.height, lower)] {
                 let scaled = |row: usize| if job.operation == Operation::Up { 2 * row } else { row.div_ceil(2) };
                 let exact = expected(job, &input.band(rows.clone()), input, &output).unwrap();
-                assert_close(&half(&output.band(scaled(rows.start)..scaled(rows.end))), &half(&exact), &what, |_, _| tolerance);
+                assert_close(
+                    &half(&output.band(scaled(rows.start)..scaled(rows.end))),
+                    &half(&exact),
+                    &what,
+                    |_, _| tolerance,
+                );
             }
         }
         Operation::Integral => {
@@ -61,14 +75,17 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
             for (grid, total) in output.band(output.height - 1..output.height).iter().zip(totals) {
                 assert!((grid.values[grid.width - 1] - total).abs() <= 1e-12 * total, "{what}");
             }
-            let exact: Picture = top.iter().take(output.spec.channels()).map(|grid| filters::integral(grid, false, false)).collect();
+            let exact: Picture =
+                top.iter().take(output.spec.channels()).map(|grid| filters::integral(grid, false, false)).collect();
             assert_close(&output.band(0..BAND), &exact, &what, |_, _| 1e-7);
         }
         Operation::Pyramid | Operation::Orb => {
             let level = gstgpuvision::PyramidInfo::from_caps(&output.caps).unwrap().levels()[1];
-            let (columns, size) = (level.x as usize..(level.x + level.width) as usize, (level.width as usize, level.height as usize));
+            let (columns, size) =
+                (level.x as usize..(level.x + level.width) as usize, (level.width as usize, level.height as usize));
             let first = &input.picture()[0];
-            let exact = if job.operation == Operation::Pyramid { filters::down(first) } else { filters::shrink(first, size) };
+            let exact =
+                if job.operation == Operation::Pyramid { filters::down(first) } else { filters::shrink(first, size) };
             let actual = output.band(0..BAND)[0].part(columns, 0..BAND);
             assert_close(&[actual], &[exact.part(0..size.0, 0..BAND)], &what, |_, _| tolerance);
         }
@@ -82,7 +99,8 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
         Operation::Chain => {
             let like = |size: &Frame| Frame::blank(&crate::support::frame::caps("RGBA", size.width, BAND));
             let rgba = colour::convert(&top, input, &like(input), Options::default());
-            let halved: Picture = rgba.iter().map(|grid| filters::down(&grid.map(|value| value.round().clamp(0.0, 255.0)))).collect();
+            let halved: Picture =
+                rgba.iter().map(|grid| filters::down(&grid.map(|value| value.round().clamp(0.0, 255.0)))).collect();
             let exact = colour::convert(&halved, &like(&output), &output, Options::default());
             assert_close(&upper(&output.band(0..BAND / 2)), &upper(&exact), &what, |_, _| 1.5);
         }
@@ -95,6 +113,7 @@ pub fn resembles(job: &Job, input: &Frame, sample: &gst::Sample) -> bool {
     let Some(exact) = expected(job, &input.band(0..BAND), input, &output) else { return true };
     let (exact, actual) = (&exact[0].values, &output.band(0..exact[0].height)[0].values);
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
-    let covariance = |a: &[f64], b: &[f64]| mean(&a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<_>>()) - mean(a) * mean(b);
+    let covariance =
+        |a: &[f64], b: &[f64]| mean(&a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<_>>()) - mean(a) * mean(b);
     covariance(exact, actual) > 0.3 * (covariance(exact, exact) * covariance(actual, actual)).sqrt()
 }

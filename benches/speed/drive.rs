@@ -86,7 +86,8 @@ impl Stream {
     /// `None` if this machine lacks one of the elements, or they refuse the job.
     pub fn open(elements: &str, frame: &Frame, supply: Supply, streams: usize) -> Option<Self> {
         let description = format!("{elements} ! appsink name=sink sync=false async=false enable-last-sample=false");
-        let bin = gst::parse::bin_from_description_full(&description, true, None, gst::ParseFlags::FATAL_ERRORS).ok()?;
+        let bin =
+            gst::parse::bin_from_description_full(&description, true, None, gst::ParseFlags::FATAL_ERRORS).ok()?;
         let (pipeline, source) = (gst::Pipeline::new(), gst::Pad::new(gst::PadDirection::Src));
         pipeline.add(&bin).ok()?;
         let arrivals = Arc::<Mutex<Arrivals>>::default();
@@ -108,7 +109,18 @@ impl Stream {
         sink.set_callbacks(gst_app::AppSinkCallbacks::builder().new_sample(on_sample).build());
         let rotation = (ROTATED_BYTES / streams / frame.bytes.len()).clamp(4, 32);
         let (frame, filled) = (frame.clone(), HashSet::new());
-        let mut stream = Self { pipeline, source, arrivals, supply, frame, pool: None, filled, own: Vec::new(), rotation, pushed: 0 };
+        let mut stream = Self {
+            pipeline,
+            source,
+            arrivals,
+            supply,
+            frame,
+            pool: None,
+            filled,
+            own: Vec::new(),
+            rotation,
+            pushed: 0,
+        };
         stream.source.set_active(true).ok()?;
         stream.source.link_full(&bin.static_pad("sink")?, gst::PadLinkCheck::empty()).ok()?;
         stream.pipeline.set_state(gst::State::Playing).ok()?;
@@ -152,7 +164,9 @@ impl Stream {
         for memory in buffer.get_mut()?.iter_memories_mut().ok()? {
             let mut bytes = memory.map_writable().ok()?;
             for (index, plane) in self.frame.planes.iter().enumerate() {
-                let Some(offset) = offsets[index].checked_sub(start).filter(|&offset| offset < bytes.len()) else { continue };
+                let Some(offset) = offsets[index].checked_sub(start).filter(|&offset| offset < bytes.len()) else {
+                    continue;
+                };
                 for y in 0..if is_new || exact { plane.rows } else { 0 } {
                     bytes[offset + y * strides[index]..][..plane.row_bytes].copy_from_slice(self.frame.row(index, y));
                 }
@@ -169,7 +183,9 @@ impl Stream {
         let buffer = match self.supply {
             Supply::Pool => self.pooled(exact)?,
             Supply::Recycled | Supply::Resident => self.own[self.pushed % self.rotation].clone(),
-            Supply::Fresh => gst::Buffer::from_slice(self.own[self.pushed % self.rotation].clone().into_mapped_buffer_readable().ok()?),
+            Supply::Fresh => gst::Buffer::from_slice(
+                self.own[self.pushed % self.rotation].clone().into_mapped_buffer_readable().ok()?,
+            ),
         };
         self.pushed += 1;
         self.source.push(buffer).ok().map(drop)
@@ -222,10 +238,51 @@ pub fn measure(elements: &str, frame: &Frame, supply: Supply) -> Option<Outcome>
     let cpu_before = cpu_seconds();
     let (frames, wall) = stream.run(TIMED)?;
     let timing = Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 };
-    if std::env::var_os("KNOB_THREADS").is_some() { //TEMP
-        let threads = || std::fs::read_dir("/proc/self/task").unwrap().map(|t| { let p = t.unwrap().path(); (std::fs::read_to_string(p.join("comm")).unwrap().trim().to_owned(), std::fs::read_to_string(p.join("schedstat")).unwrap_or_default().split(' ').map(|n| n.trim().parse::<f64>().unwrap_or(0.0)).collect::<Vec<_>>(), std::fs::read_to_string(p.join("stat")).unwrap().rsplit(") ").next().unwrap().split(' ').skip(11).take(2).map(|n| n.parse::<f64>().unwrap()).collect::<Vec<_>>()) }).collect::<Vec<_>>(); //TEMP
-        let a = threads(); let (n, w) = stream.run(TIMED * 2)?; let b = threads(); //TEMP
-        println!("  {} wall {w:.0}: {:?}", supply as u8, a.iter().zip(&b).map(|(a, b)| (&a.0, ((b.2[0] - a.2[0]) * 1e4 / n as f64) as i32, ((b.2[1] - a.2[1]) * 1e4 / n as f64) as i32, b.1.get(2).map(|c| ((c - a.1[2]) * 10.0 / n as f64) as i32))).filter(|t| t.1 + t.2 > 0).collect::<Vec<_>>()); //TEMP
+    if std::env::var_os("KNOB_THREADS").is_some() {
+        //TEMP
+        let threads = || {
+            std::fs::read_dir("/proc/self/task")
+                .unwrap()
+                .map(|t| {
+                    let p = t.unwrap().path();
+                    (
+                        std::fs::read_to_string(p.join("comm")).unwrap().trim().to_owned(),
+                        std::fs::read_to_string(p.join("schedstat"))
+                            .unwrap_or_default()
+                            .split(' ')
+                            .map(|n| n.trim().parse::<f64>().unwrap_or(0.0))
+                            .collect::<Vec<_>>(),
+                        std::fs::read_to_string(p.join("stat"))
+                            .unwrap()
+                            .rsplit(") ")
+                            .next()
+                            .unwrap()
+                            .split(' ')
+                            .skip(11)
+                            .take(2)
+                            .map(|n| n.parse::<f64>().unwrap())
+                            .collect::<Vec<_>>(),
+                    )
+                })
+                .collect::<Vec<_>>()
+        }; //TEMP
+        let a = threads();
+        let (n, w) = stream.run(TIMED * 2)?;
+        let b = threads(); //TEMP
+        println!(
+            "  {} wall {w:.0}: {:?}",
+            supply as u8,
+            a.iter()
+                .zip(&b)
+                .map(|(a, b)| (
+                    &a.0,
+                    ((b.2[0] - a.2[0]) * 1e4 / n as f64) as i32,
+                    ((b.2[1] - a.2[1]) * 1e4 / n as f64) as i32,
+                    b.1.get(2).map(|c| ((c - a.1[2]) * 10.0 / n as f64) as i32)
+                ))
+                .filter(|t| t.1 + t.2 > 0)
+                .collect::<Vec<_>>()
+        ); //TEMP
     } //TEMP
     Some(Outcome { timing, memory: resident_megabytes() - memory_before, sample: stream.result()? })
 }

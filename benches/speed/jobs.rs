@@ -57,7 +57,9 @@ impl Job {
             Operation::Orb => "gpupyramid levels=8 scale=0.8409".into(),
             Operation::Laplacian => "gpupyramid kind=laplacian ! gpupyrcollapse".into(),
             Operation::Blobs => "gpublobdetect".into(),
-            Operation::Chain => format!("gpucolorconvert ! {} ! gpupyrdown ! gpucolorconvert ! {}", filter("RGBA"), filter(&self.to)),
+            Operation::Chain => {
+                format!("gpucolorconvert ! {} ! gpupyrdown ! gpucolorconvert ! {}", filter("RGBA"), filter(&self.to))
+            }
         }
     }
 }

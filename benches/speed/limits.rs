@@ -61,18 +61,22 @@ impl Hardware {
         // SAFETY: both buffers and the slice are `SIZE` long, and the write blocks.
         unsafe {
             self.queues[0].enqueue_write_buffer(&mut from, CL_BLOCKING, 0, &noise, &[]).unwrap();
-            2.0 * SIZE as f64 / self.time(|| drop(self.queues[0].enqueue_copy_buffer(&from, &mut to, 0, 0, SIZE, &[]).unwrap()))
+            2.0 * SIZE as f64
+                / self.time(|| drop(self.queues[0].enqueue_copy_buffer(&from, &mut to, 0, 0, SIZE, &[]).unwrap()))
         }
     }
 
     /// The µs that an upload and a download of these sizes take from pinned memory, side by side.
     pub fn link_time(&self, sizes: [usize; 2]) -> f64 {
-        let [pinned, [mut up, down]] = [CL_MEM_ALLOC_HOST_PTR, 0].map(|flags| sizes.map(|size| self.buffer(flags, size)));
+        let [pinned, [mut up, down]] =
+            [CL_MEM_ALLOC_HOST_PTR, 0].map(|flags| sizes.map(|size| self.buffer(flags, size)));
         // SAFETY: each slice is its buffer's mapping, which lasts until the queues have finished.
         unsafe {
             let [from, to] = [0, 1].map(|side| {
                 let mut address = ptr::null_mut();
-                self.queues[0].enqueue_map_buffer(&pinned[side], CL_BLOCKING, CL_MAP_WRITE, 0, sizes[side], &mut address, &[]).unwrap();
+                self.queues[0]
+                    .enqueue_map_buffer(&pinned[side], CL_BLOCKING, CL_MAP_WRITE, 0, sizes[side], &mut address, &[])
+                    .unwrap();
                 std::slice::from_raw_parts_mut(address.cast::<u8>(), sizes[side])
             });
             let time = self.time(|| {
@@ -80,7 +84,11 @@ impl Hardware {
                 self.queues[1].enqueue_read_buffer(&down, CL_NON_BLOCKING, 0, to, &[]).unwrap();
             });
             for (buffer, bytes) in pinned.iter().zip([from, to]) {
-                self.queues[0].enqueue_unmap_mem_object(buffer.get(), bytes.as_mut_ptr().cast(), &[]).unwrap().wait().unwrap();
+                self.queues[0]
+                    .enqueue_unmap_mem_object(buffer.get(), bytes.as_mut_ptr().cast(), &[])
+                    .unwrap()
+                    .wait()
+                    .unwrap();
             }
             time
         }

@@ -37,7 +37,8 @@ impl Session {
     }
 
     pub fn select(&self, jobs: impl IntoIterator<Item = jobs::Job>) -> Vec<jobs::Job> {
-        let is_wanted = |job: &jobs::Job| self.only.is_empty() || self.only.iter().any(|text| job.to_string().contains(text));
+        let is_wanted =
+            |job: &jobs::Job| self.only.is_empty() || self.only.iter().any(|text| job.to_string().contains(text));
         jobs.into_iter().filter(is_wanted).collect()
     }
 }
@@ -61,7 +62,8 @@ fn main() -> ExitCode {
     gst::init().expect("GStreamer should start");
     gstgpuvision::plugin_register_static().expect("the plugin should register");
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let values = |name: &str| arguments.iter().filter_map(|a| Some(a.strip_prefix(name)?.to_owned())).collect::<Vec<_>>();
+    let values =
+        |name: &str| arguments.iter().filter_map(|a| Some(a.strip_prefix(name)?.to_owned())).collect::<Vec<_>>();
     if arguments == [uses::FIRST_FRAME] {
         return uses::first_frame();
     }
@@ -75,7 +77,9 @@ fn main() -> ExitCode {
         device: limits::device_in_use(),
         with_peers: values("peers=") != ["no"],
         clip: values("clip=").pop(),
-        size: values("size=").pop().and_then(|size| size.split_once('x').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()))),
+        size: values("size=")
+            .pop()
+            .and_then(|size| size.split_once('x').and_then(|(w, h)| w.parse().ok().zip(h.parse().ok()))),
         only: values("only="),
     };
     let cores = std::thread::available_parallelism().map_or(1, usize::from);

@@ -34,7 +34,8 @@ pub fn input_for(job: &Job) -> Frame {
         let mut rng = Rng::with_seed(y as u64);
         let shade = |x: usize| {
             let cell = x / 96 + y / 96;
-            let is_inside = plane == 0 && (x % 96).abs_diff(48).pow(2) + (y % 96).abs_diff(48).pow(2) < (4 + cell % 7 * 4).pow(2);
+            let is_inside =
+                plane == 0 && (x % 96).abs_diff(48).pow(2) + (y % 96).abs_diff(48).pow(2) < (4 + cell % 7 * 4).pow(2);
             (if is_inside { [220, 20][cell % 2] } else { 120 }) + rng.u8(..16)
         };
         (0..job.size.0).map(shade).collect()
@@ -45,7 +46,11 @@ fn plugin(job: &Job, frame: &Frame, supply: Supply, queued: bool) -> Measured {
     let elements = job.elements() + if queued { " ! queue" } else { "" };
     let outcome = measure(&elements, frame, supply).unwrap_or_else(|| panic!("{job} should run"));
     assert_right(job, frame, &outcome.sample);
-    Measured { timing: outcome.timing, memory: outcome.memory, bytes: [frame.bytes.len(), outcome.sample.buffer().unwrap().size()] }
+    Measured {
+        timing: outcome.timing,
+        memory: outcome.memory,
+        bytes: [frame.bytes.len(), outcome.sample.buffer().unwrap().size()],
+    }
 }
 
 fn wall(timing: Option<Timing>) -> Option<f64> {
@@ -86,17 +91,25 @@ pub fn host(session: &mut Session) {
     let mut tables: [Vec<Row>; 5] = Default::default();
     for (index, job) in jobs.iter().enumerate() {
         let frame = input_for(job);
-        let with_opencv = |elements: [Option<Timing>; 3]| if elements.iter().any(Option::is_some) { elements } else { [opencl[index], None, None] };
+        let with_opencv = |elements: [Option<Timing>; 3]| {
+            if elements.iter().any(Option::is_some) { elements } else { [opencl[index], None, None] }
+        };
         let elements = element_peers(session, job, &frame, Supply::Pool);
         let fastest = lowest(with_opencv(elements).map(wall));
         let thriftiest = lowest(with_opencv(elements).map(|timing| Some(timing?.cpu)));
-        let (queued, alone) = (plugin(job, &frame, Supply::Pool, true), plugin(job, &frame, Supply::Pool, false).timing.wall);
+        let (queued, alone) =
+            (plugin(job, &frame, Supply::Pool, true), plugin(job, &frame, Supply::Pool, false).timing.wall);
         let Timing { wall: time, cpu } = queued.timing;
         let link = (!session.is_cpu()).then(|| hardware.link_time(queued.bytes));
         let others = elements.into_iter().chain([opencl[index], on_cpu[index]]).map(wall);
         tables[0].push(row(job, [Some(time), link].into_iter().chain(others), fastest, time));
         tables[1].push(row(job, [Some(alone), fastest], fastest, alone));
-        tables[2].push(row(job, [Some(cpu), thriftiest, on_cpu[index].map(|timing| timing.cpu), Some(queued.memory)], thriftiest, cpu));
+        tables[2].push(row(
+            job,
+            [Some(cpu), thriftiest, on_cpu[index].map(|timing| timing.cpu), Some(queued.memory)],
+            thriftiest,
+            cpu,
+        ));
         let theirs = lowest(with_opencv(element_peers(session, job, &frame, Supply::Recycled)).map(wall));
         for (table, supply) in [(3, Supply::Recycled), (4, Supply::Fresh)] {
             let time = plugin(job, &frame, supply, true).timing.wall;
@@ -105,24 +118,51 @@ pub fn host(session: &mut Session) {
     }
     let [queued, alone, thrift, recycled, fresh] = tables;
     let against_best = ["gpuvision", "Fastest peer", "Speed-up"];
-    let all = ["gpuvision", "Bare transfers", "videoconvertscale", "cudaconvertscale", "glcolorconvert", "OpenCV OpenCL", "OpenCV CPU", "Speed-up"];
+    let all = [
+        "gpuvision",
+        "Bare transfers",
+        "videoconvertscale",
+        "cudaconvertscale",
+        "glcolorconvert",
+        "OpenCV OpenCL",
+        "OpenCV CPU",
+        "Speed-up",
+    ];
     session.report.table("From the pool, with a queue", &all, queued);
     session.report.table("From the pool, with no queue", &against_best, alone);
     session.report.table("From recycled foreign memory", &against_best, recycled);
     session.report.table("From new foreign memory", &against_best, fresh);
-    session.report.table("CPU time and memory", &["gpuvision", "Thriftiest peer", "OpenCV CPU", "MB with inputs", "Saving"], thrift);
+    session.report.table(
+        "CPU time and memory",
+        &["gpuvision", "Thriftiest peer", "OpenCV CPU", "MB with inputs", "Saving"],
+        thrift,
+    );
 }
 
 fn resident_table(session: &mut Session, title: &str, jobs: Vec<Job>) {
     let jobs = session.select(jobs);
-    let [npp, opencv] = [if session.is_cpu() { "opencv-cpu" } else { "npp" }, "opencv-resident"].map(|peer| peers::library(session, peer, &jobs));
+    let [npp, opencv] = [if session.is_cpu() { "opencv-cpu" } else { "npp" }, "opencv-resident"]
+        .map(|peer| peers::library(session, peer, &jobs));
     let copy_rate = Hardware::open(&session.device).copy_rate() / 1e3;
     let rows = jobs.iter().enumerate().map(|(index, job)| {
-        let (ours, theirs) = (plugin(job, &input_for(job), Supply::Resident, false), [npp[index], opencv[index]].map(wall));
+        let (ours, theirs) =
+            (plugin(job, &input_for(job), Supply::Resident, false), [npp[index], opencv[index]].map(wall));
         let Timing { wall: time, cpu } = ours.timing;
-        row(job, [Some(time), Some(cpu), Some(100.0 * ours.rate() / copy_rate), theirs[0], theirs[1]], lowest(theirs), time)
+        row(
+            job,
+            [Some(time), Some(cpu), Some(100.0 * ours.rate() / copy_rate), theirs[0], theirs[1]],
+            lowest(theirs),
+            time,
+        )
     });
-    let columns = ["gpuvision", "Its CPU time", "% of copy rate", if session.is_cpu() { "OpenCV CPU" } else { "NPP" }, "OpenCV OpenCL", "Speed-up"];
+    let columns = [
+        "gpuvision",
+        "Its CPU time",
+        "% of copy rate",
+        if session.is_cpu() { "OpenCV CPU" } else { "NPP" },
+        "OpenCV OpenCL",
+        "Speed-up",
+    ];
     session.report.table(&format!("{title}, where a copy moves {copy_rate:.0} GB/s"), &columns, rows.collect());
 }
 
@@ -133,15 +173,21 @@ fn resident_size(session: &Session) -> Size {
 /// Target E.
 pub fn resident(session: &mut Session) {
     let size = resident_size(session);
-    let grey = [Job::convert("RGBA", "GRAY8", size), Job::new(Operation::Up, "GRAY8", size), Job::new(Operation::Down, "GRAY8", size)];
+    let grey = [
+        Job::convert("RGBA", "GRAY8", size),
+        Job::new(Operation::Up, "GRAY8", size),
+        Job::new(Operation::Down, "GRAY8", size),
+    ];
     resident_table(session, "Resident on the device", main_jobs(size).into_iter().chain(grey).collect());
 }
 
 /// Pyramids and integrals at each depth.
 pub fn depths(session: &mut Session) {
     let size = resident_size(session);
-    let all = ["GRAY8", "RGB", "RGBA", "GRAY16_LE", "RGB48_LE", "RGBA64_LE", "GRAY_F32LE", "RGB_F32LE", "RGBA_F32LE", "NV12"];
-    let steps = [Operation::Up, Operation::Down, Operation::Integral].map(|operation| all.map(|format| Job::new(operation, format, size)));
+    let all =
+        ["GRAY8", "RGB", "RGBA", "GRAY16_LE", "RGB48_LE", "RGBA64_LE", "GRAY_F32LE", "RGB_F32LE", "RGBA_F32LE", "NV12"];
+    let steps = [Operation::Up, Operation::Down, Operation::Integral]
+        .map(|operation| all.map(|format| Job::new(operation, format, size)));
     let whole = [Operation::Pyramid, Operation::Orb, Operation::Laplacian]
         .map(|operation| ["GRAY8", "RGB", "GRAY16_LE", "GRAY_F32LE"].map(|format| Job::new(operation, format, size)));
     resident_table(session, "Each depth, resident", [steps.concat(), whole.concat()].concat());
@@ -156,7 +202,11 @@ pub fn chain(session: &mut Session) {
         let link = (!session.is_cpu()).then(|| hardware.link_time(ours.bytes));
         row(&job, [Some(ours.timing.wall), Some(ours.timing.cpu), link], link, ours.timing.wall)
     });
-    session.report.table("Three elements in a chain", &["gpuvision", "CPU time", "Bare transfers", "Share of the link"], rows.collect());
+    session.report.table(
+        "Three elements in a chain",
+        &["gpuvision", "CPU time", "Bare transfers", "Share of the link"],
+        rows.collect(),
+    );
 }
 
 /// Target H, and where the peers win.
@@ -171,11 +221,21 @@ pub fn sizes(session: &mut Session) {
         row(job, [Some(queued), Some(alone), fastest, wall(on_cpu)], fastest, queued)
     });
     let rows = rows.collect();
-    session.report.table("Small and large frames", &["gpuvision", "With no queue", "Fastest peer", "OpenCV CPU", "Speed-up"], rows);
+    session.report.table(
+        "Small and large frames",
+        &["gpuvision", "With no queue", "Fastest peer", "OpenCV CPU", "Speed-up"],
+        rows,
+    );
 
     let mut pairs = Vec::new();
     for (awkward, round) in [((854, 480), (864, 480)), ((1366, 768), (1376, 768)), ((1919, 1079), HD)] {
-        let jobs = |size| [Job::convert("NV12", "BGR", size), Job::new(Operation::Up, "RGB", size), Job::new(Operation::Integral, "GRAY8", size)];
+        let jobs = |size| {
+            [
+                Job::convert("NV12", "BGR", size),
+                Job::new(Operation::Up, "RGB", size),
+                Job::new(Operation::Integral, "GRAY8", size),
+            ]
+        };
         pairs.extend(jobs(awkward).into_iter().zip(jobs(round)));
     }
     pairs.push((Job::convert("P010_10LE", "RGB48_LE", HD), Job::convert("NV12", "BGR", (1920, 2160))));
@@ -186,7 +246,12 @@ pub fn sizes(session: &mut Session) {
             let frame = input_for(job);
             [plugin(job, &frame, Supply::Pool, true).rate(), plugin(job, &frame, Supply::Resident, false).rate()]
         });
-        row(awkward, [ours[0], like[0], ours[1], like[1]].map(Some), Some((ours[0] / like[0]).min(ours[1] / like[1])), 1.0)
+        row(
+            awkward,
+            [ours[0], like[0], ours[1], like[1]].map(Some),
+            Some((ours[0] / like[0]).min(ours[1] / like[1])),
+            1.0,
+        )
     });
     let columns = ["Host to host", "Round 8-bit", "Resident", "Round 8-bit", "Lower share"];
     session.report.table("Awkward sizes and depths, in GB/s", &columns, rows.collect());
@@ -198,24 +263,36 @@ pub fn formats(session: &mut Session) {
     let names = template.caps().structure(0).unwrap().get::<gst::List>("format").unwrap();
     let jobs = names.iter().flat_map(|name| {
         let spec = crate::support::spec::Spec::of(name.get().unwrap());
-        let partners = [["RGBA", "BGRA"], ["RGBA64_LE", "BGRA64_LE"], ["RGBA_F32LE", "BGRA_F32LE"]][spec.depth().ilog2() as usize - 3];
+        let partners = [["RGBA", "BGRA"], ["RGBA64_LE", "BGRA64_LE"], ["RGBA_F32LE", "BGRA_F32LE"]]
+            [spec.depth().ilog2() as usize - 3];
         let (partner, size) = (partners[usize::from(spec.name == partners[0])], resident_size(session));
         [Job::convert(&spec.name, partner, size), Job::convert(partner, &spec.name, size)]
     });
     let jobs = session.select(jobs.collect::<Vec<_>>());
     let measured: Vec<_> = jobs.iter().map(|job| plugin(job, &input_for(job), Supply::Resident, false)).collect();
     let median = crate::drive::median(measured.iter().map(Measured::rate).collect());
-    let rows = jobs.iter().zip(&measured).map(|(job, ours)| row(job, [Some(ours.timing.wall), Some(ours.rate())], Some(ours.rate()), median));
+    let rows = jobs
+        .iter()
+        .zip(&measured)
+        .map(|(job, ours)| row(job, [Some(ours.timing.wall), Some(ours.rate())], Some(ours.rate()), median));
     session.report.table("Every format, resident", &["gpuvision", "GB/s", "Share of the median"], rows.collect());
 }
 
 pub fn blobs(session: &mut Session) {
-    let jobs = session.select([Job::new(Operation::Blobs, "GRAY8", HD), Job::new(Operation::Blobs, "NV12", HD), Job::new(Operation::Blobs, "NV12", UHD)]);
+    let jobs = session.select([
+        Job::new(Operation::Blobs, "GRAY8", HD),
+        Job::new(Operation::Blobs, "NV12", HD),
+        Job::new(Operation::Blobs, "NV12", UHD),
+    ]);
     let theirs = peers::library(session, "blob_doh", &jobs);
     let rows = jobs.iter().zip(theirs).map(|(job, theirs)| {
         let frame = input_for(job);
         let [pool, fresh] = [Supply::Pool, Supply::Fresh].map(|supply| plugin(job, &frame, supply, false).timing);
         row(job, [Some(pool.wall), Some(pool.cpu), Some(fresh.wall), wall(theirs)], wall(theirs), pool.wall)
     });
-    session.report.table("Blobs", &["From the pool", "CPU time", "From new foreign memory", "blob_doh", "Speed-up"], rows.collect());
+    session.report.table(
+        "Blobs",
+        &["From the pool", "CPU time", "From new foreign memory", "blob_doh", "Speed-up"],
+        rows.collect(),
+    );
 }

@@ -23,9 +23,17 @@ pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
     Some(match peer {
         "videoconvertscale" => vec![format!("videoconvertscale n-threads=0 ! {}", filter(""))],
         "cudaconvertscale" => {
-            vec!["cudaupload".into(), format!("cudaconvertscale ! {}", filter("(memory:CUDAMemory)")), format!("cudadownload ! {}", filter(""))]
+            vec![
+                "cudaupload".into(),
+                format!("cudaconvertscale ! {}", filter("(memory:CUDAMemory)")),
+                format!("cudadownload ! {}", filter("")),
+            ]
         }
-        _ => vec!["glupload".into(), format!("{gl} ! {}", filter("(memory:GLMemory)")), format!("gldownload ! {}", filter(""))],
+        _ => vec![
+            "glupload".into(),
+            format!("{gl} ! {}", filter("(memory:GLMemory)")),
+            format!("gldownload ! {}", filter("")),
+        ],
     })
 }
 
@@ -51,7 +59,10 @@ pub fn library(session: &crate::Session, peer: &str, jobs: &[Job]) -> Vec<Option
         let python = std::env::var_os("PYTHON").unwrap_or("python3".into());
         let mut command = Command::new(python);
         command.args(["-c", include_str!("peers.py"), peer, &serde_json::to_string(jobs).ok()?]);
-        let output = command.env("OPENCV_OPENCL_DEVICE", if session.is_cpu() { ":CPU:" } else { ":GPU:" }).stderr(Stdio::inherit()).output();
+        let output = command
+            .env("OPENCV_OPENCL_DEVICE", if session.is_cpu() { ":CPU:" } else { ":GPU:" })
+            .stderr(Stdio::inherit())
+            .output();
         serde_json::from_slice(&output.ok()?.stdout).ok()
     };
     session.with_peers.then(run).flatten().unwrap_or_else(|| vec![None; jobs.len()])

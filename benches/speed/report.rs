@@ -40,7 +40,10 @@ impl Report {
         }
         let logs: Vec<f64> = rows.iter().filter_map(|row| Some(row.ratio?.ln())).collect();
         if logs.len() > 1 {
-            println!("\nGeometric mean of the last column: {:.2}", (logs.iter().sum::<f64>() / logs.len() as f64).exp());
+            println!(
+                "\nGeometric mean of the last column: {:.2}",
+                (logs.iter().sum::<f64>() / logs.len() as f64).exp()
+            );
         }
         if let Some(file) = &mut self.json {
             writeln!(file, "{}", serde_json::json!({ "title": title, "columns": columns, "rows": rows })).unwrap();

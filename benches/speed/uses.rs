@@ -17,13 +17,15 @@ const STREAMS: usize = 16;
 
 /// The plugin's pipeline for the job, then each peer's.
 fn contenders(session: &Session, job: &Job) -> Vec<(&'static str, String)> {
-    let competing = peers::ELEMENTS.into_iter().take(if session.is_cpu() { 1 } else { 3 }).filter(|_| session.with_peers);
+    let competing =
+        peers::ELEMENTS.into_iter().take(if session.is_cpu() { 1 } else { 3 }).filter(|_| session.with_peers);
     let theirs = competing.filter_map(|peer| Some((peer, peers::stages(peer, job)?.join(" ! "))));
     [("gpuvision", job.elements())].into_iter().chain(theirs).collect()
 }
 
 fn compare(session: &mut Session, title: &str, job: &Job, time: impl Fn(&str, &str) -> Option<Timing>) {
-    let timings: Vec<_> = contenders(session, job).into_iter().map(|(name, elements)| (name, time(name, &elements))).collect();
+    let timings: Vec<_> =
+        contenders(session, job).into_iter().map(|(name, elements)| (name, time(name, &elements))).collect();
     let ours = timings[0].1.expect("the plugin should run").wall;
     let rows = timings.iter().map(|(name, timing)| Row {
         job: (*name).into(),
@@ -35,7 +37,10 @@ fn compare(session: &mut Session, title: &str, job: &Job, time: impl Fn(&str, &s
 
 /// Plays a pipeline that ends in `sink`, and calls back with each sample. `None` if it fails.
 fn play(description: &str, location: Option<&str>, mut on_sample: impl FnMut(&gst::Sample)) -> Option<()> {
-    let pipeline = gst::parse::launch_full(description, None, gst::ParseFlags::FATAL_ERRORS).ok()?.downcast::<gst::Pipeline>().ok()?;
+    let pipeline = gst::parse::launch_full(description, None, gst::ParseFlags::FATAL_ERRORS)
+        .ok()?
+        .downcast::<gst::Pipeline>()
+        .ok()?;
     if let Some(location) = location {
         pipeline.by_name("file")?.set_property("location", location);
     }
@@ -50,24 +55,34 @@ fn play(description: &str, location: Option<&str>, mut on_sample: impl FnMut(&gs
 }
 
 pub fn decode(session: &mut Session) {
-    let own_clip = std::env::temp_dir().join(format!("gpuvision-bench-{}.mp4", std::process::id())).display().to_string();
+    let own_clip =
+        std::env::temp_dir().join(format!("gpuvision-bench-{}.mp4", std::process::id())).display().to_string();
     let clip = session.clip.clone().unwrap_or_else(|| {
         let encode = "videotestsrc num-buffers=240 horizontal-speed=5 ! video/x-raw,format=I420,width=1920,height=1080 \
             ! openh264enc bitrate=6000000 ! h264parse ! tee name=t ! queue ! mp4mux ! filesink name=file t. ! queue ! appsink name=sink sync=false";
         play(encode, Some(&own_clip), |_| ()).expect("openh264enc should make a clip, or pass clip=FILE");
         own_clip.clone()
     });
-    compare(session, "An H.264 file through decodebin, to BGR in an appsink", &Job::convert("NV12", "BGR", HD), |_, elements| {
-        let description = format!("filesrc name=file ! decodebin ! {elements} ! appsink name=sink sync=false max-buffers=3");
-        let mut arrivals = Vec::new();
-        play(&description, Some(&clip), |sample| {
-            sample_bytes(sample.buffer().unwrap());
-            arrivals.push((Instant::now(), cpu_seconds()));
-        })?;
-        // The first frames pay for starting up.
-        let (first, last, frames) = (arrivals.get(20)?, arrivals.last()?, (arrivals.len() - 21) as f64);
-        Some(Timing { wall: (last.0 - first.0).as_secs_f64() * 1e6 / frames, cpu: (last.1 - first.1) * 1e6 / frames })
-    });
+    compare(
+        session,
+        "An H.264 file through decodebin, to BGR in an appsink",
+        &Job::convert("NV12", "BGR", HD),
+        |_, elements| {
+            let description =
+                format!("filesrc name=file ! decodebin ! {elements} ! appsink name=sink sync=false max-buffers=3");
+            let mut arrivals = Vec::new();
+            play(&description, Some(&clip), |sample| {
+                sample_bytes(sample.buffer().unwrap());
+                arrivals.push((Instant::now(), cpu_seconds()));
+            })?;
+            // The first frames pay for starting up.
+            let (first, last, frames) = (arrivals.get(20)?, arrivals.last()?, (arrivals.len() - 21) as f64);
+            Some(Timing {
+                wall: (last.0 - first.0).as_secs_f64() * 1e6 / frames,
+                cpu: (last.1 - first.1) * 1e6 / frames,
+            })
+        },
+    );
     let _ = std::fs::remove_file(own_clip);
 }
 
@@ -80,10 +95,14 @@ pub fn streams(session: &mut Session) {
         let mut run_all = |duration| {
             let (start, cpu) = (Instant::now(), cpu_seconds());
             let frames: Option<usize> = std::thread::scope(|scope| {
-                let threads: Vec<_> = streams.iter_mut().map(|stream| scope.spawn(move || stream.run(duration))).collect();
+                let threads: Vec<_> =
+                    streams.iter_mut().map(|stream| scope.spawn(move || stream.run(duration))).collect();
                 threads.into_iter().map(|thread| Some(thread.join().ok()??.0)).sum()
             });
-            frames.map(|frames| Timing { wall: start.elapsed().as_secs_f64() * 1e6 / frames as f64, cpu: (cpu_seconds() - cpu) * 1e6 / frames as f64 })
+            frames.map(|frames| Timing {
+                wall: start.elapsed().as_secs_f64() * 1e6 / frames as f64,
+                cpu: (cpu_seconds() - cpu) * 1e6 / frames as f64,
+            })
         };
         let timing = run_all(Duration::from_millis(500)).and_then(|_| run_all(Duration::from_millis(1500)));
         let sample = streams[0].result()?;
@@ -98,7 +117,10 @@ pub fn streams(session: &mut Session) {
 pub fn first_frame() -> ExitCode {
     let (start, mut figures, mut frames) = (Instant::now(), Vec::new(), 0);
     let source = "videotestsrc num-buffers=1000 pattern=black ! video/x-raw,format=NV12,width=1920,height=1080";
-    let description = format!("{source} ! {} ! queue ! appsink name=sink sync=false max-buffers=1", Job::convert("NV12", "BGR", HD).elements());
+    let description = format!(
+        "{source} ! {} ! queue ! appsink name=sink sync=false max-buffers=1",
+        Job::convert("NV12", "BGR", HD).elements()
+    );
     let played = play(&description, None, |sample| {
         sample_bytes(sample.buffer().unwrap());
         frames += 1;
@@ -121,6 +143,14 @@ pub fn start(session: &mut Session) {
     // The first run warms the driver's cache.
     let runs: Vec<_> = (0..4).map(run).collect();
     let [seconds, early, late] = [0, 1, 2].map(|figure| median(runs[1..].iter().map(|run| run[figure]).collect()));
-    let row = Row { job: "NV12 → BGR 1920x1080".into(), cells: vec![Some(seconds), Some(early), Some(late)], ratio: Some(late / early) };
-    session.report.table("Starting up", &["Seconds to the first frame", "MB at frame 100", "MB at frame 1,000", "Growth"], vec![row]);
+    let row = Row {
+        job: "NV12 → BGR 1920x1080".into(),
+        cells: vec![Some(seconds), Some(early), Some(late)],
+        ratio: Some(late / early),
+    };
+    session.report.table(
+        "Starting up",
+        &["Seconds to the first frame", "MB at frame 100", "MB at frame 1,000", "Growth"],
+        vec![row],
+    );
 }

@@ -106,7 +106,16 @@ impl Buffer {
         self.device.hooks.count(Counter::UploadedBytes, range.len() as i64);
         // SAFETY: the caller vouches for the pointer, and the driver checks the range.
         self.enqueue(Queue::Upload, "upload a frame", after, |on, count, waits| unsafe {
-            queue::enqueue_write_buffer(on, self.handle.0, CL_NON_BLOCKING, range.start, range.len(), from.cast(), count, waits)
+            queue::enqueue_write_buffer(
+                on,
+                self.handle.0,
+                CL_NON_BLOCKING,
+                range.start,
+                range.len(),
+                from.cast(),
+                count,
+                waits,
+            )
         })
     }
 
@@ -120,7 +129,16 @@ impl Buffer {
         self.device.hooks.count(Counter::DownloadedBytes, range.len() as i64);
         // SAFETY: the caller vouches for the pointer, and the driver checks the range.
         self.enqueue(Queue::Download, "download a frame", after, |on, count, waits| unsafe {
-            queue::enqueue_read_buffer(on, self.handle.0, CL_NON_BLOCKING, range.start, range.len(), to.cast(), count, waits)
+            queue::enqueue_read_buffer(
+                on,
+                self.handle.0,
+                CL_NON_BLOCKING,
+                range.start,
+                range.len(),
+                to.cast(),
+                count,
+                waits,
+            )
         })
     }
 
@@ -142,7 +160,17 @@ impl Buffer {
         let mut address = ptr::null_mut();
         // SAFETY: the range is the buffer's own.
         let ready = self.enqueue(queue, "map a frame", &Fence::default(), |on, count, waits| unsafe {
-            queue::enqueue_map_buffer(on, self.handle.0, CL_NON_BLOCKING, flags, 0, self.size, &mut address, count, waits)
+            queue::enqueue_map_buffer(
+                on,
+                self.handle.0,
+                CL_NON_BLOCKING,
+                flags,
+                0,
+                self.size,
+                &mut address,
+                count,
+                waits,
+            )
         })?;
         Ok(Mapping { buffer: self.clone(), address: Some(Handle(address)), writable, ready })
     }

@@ -194,8 +194,16 @@ mod tests {
     #[test]
     fn selectors_name_devices() {
         let cases = [
-            ("", 2), ("0", 0), (" 1 ", 1), ("4090", 2), ("geFORCE", 2), ("amd", 3), ("epyc", 0),
-            ("00:02.0", 1), ("3B:00", 2), ("00000001:3B:00.0", 3),
+            ("", 2),
+            ("0", 0),
+            (" 1 ", 1),
+            ("4090", 2),
+            ("geFORCE", 2),
+            ("amd", 3),
+            ("epyc", 0),
+            ("00:02.0", 1),
+            ("3B:00", 2),
+            ("00000001:3B:00.0", 3),
         ];
         for (selector, index) in cases {
             assert_eq!(chosen(selector).unwrap(), index, "{selector:?}");

@@ -58,8 +58,13 @@ impl Event {
             }
             // A CPU driver sleeps in its own wait. NVIDIA's spins a core, and its callbacks come late.
             if !(self.0.device.is_cpu() && cl::wait_for_events(&[self.0.handle.0]).is_ok()) {
-                static K: once_cell::sync::Lazy<[usize; 2]> = once_cell::sync::Lazy::new(|| [crate::ops::knob("SLACK", 0), crate::ops::knob("SLEEP", 10)]); //TEMP
-                if K[0] > 0 { unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, K[0]); } } //TEMP
+                static K: once_cell::sync::Lazy<[usize; 2]> =
+                    once_cell::sync::Lazy::new(|| [crate::ops::knob("SLACK", 0), crate::ops::knob("SLEEP", 10)]); //TEMP
+                if K[0] > 0 {
+                    unsafe {
+                        libc::prctl(libc::PR_SET_TIMERSLACK, K[0]);
+                    }
+                } //TEMP
                 std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(K[1] as u64), LONGEST_SLEEP));
             }
         }
@@ -113,7 +118,10 @@ impl Fence {
     pub(super) fn running_outside(&self, queue: Queue) -> Vec<*mut c_void> {
         let others = self.0.iter().filter(|event| event.0.queue != queue);
         static K: once_cell::sync::Lazy<usize> = once_cell::sync::Lazy::new(|| crate::ops::knob("NOPOLL", 0)); //TEMP
-        others.filter(|event| if *K == 1 { event.0.outcome.get().is_none() } else { event.outcome().is_none() }).map(|event| event.0.handle.0).collect()
+        others
+            .filter(|event| if *K == 1 { event.0.outcome.get().is_none() } else { event.outcome().is_none() })
+            .map(|event| event.0.handle.0)
+            .collect()
     }
 }
 

@@ -73,7 +73,13 @@ impl Kernel {
     }
 
     /// Runs at least `items` work-items, in whole groups.
-    pub fn launch(&mut self, arguments: &[Argument], items: [usize; 2], group: [usize; 2], after: &Fence) -> Result<Event> {
+    pub fn launch(
+        &mut self,
+        arguments: &[Argument],
+        items: [usize; 2],
+        group: [usize; 2],
+        after: &Fence,
+    ) -> Result<Event> {
         for (index, argument) in (0..).zip(arguments) {
             let (size, value) = match argument {
                 Argument::Buffer(buffer) => (size_of::<Handle>(), ptr::from_ref(&buffer.handle.0).cast()),
@@ -81,12 +87,22 @@ impl Kernel {
                 Argument::Value(bytes) => (bytes.len(), bytes.as_ptr().cast()),
             };
             // SAFETY: the driver copies `size` bytes from `value` before it returns.
-            unsafe { cl::set_kernel_arg(self.handle.0, index, size, value) }.map_err(failed_to("set a kernel's argument"))?;
+            unsafe { cl::set_kernel_arg(self.handle.0, index, size, value) }
+                .map_err(failed_to("set a kernel's argument"))?;
         }
         let items = [0, 1].map(|axis| items[axis].next_multiple_of(group[axis]));
         // SAFETY: both sizes have two entries, and the plugin's kernels stay within the frames that they are given.
         let event = self.device.enqueue(Queue::Kernel, "run a kernel", after, |on, count, waits| unsafe {
-            command_queue::enqueue_nd_range_kernel(on, self.handle.0, 2, ptr::null(), items.as_ptr(), group.as_ptr(), count, waits)
+            command_queue::enqueue_nd_range_kernel(
+                on,
+                self.handle.0,
+                2,
+                ptr::null(),
+                items.as_ptr(),
+                group.as_ptr(),
+                count,
+                waits,
+            )
         })?;
         for argument in arguments {
             if let Argument::Buffer(buffer) = argument {

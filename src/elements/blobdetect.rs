@@ -23,16 +23,40 @@ const RADIUS_PER_SCALE: f32 = 2.0;
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = GpuBlobDetect)]
 pub struct BlobDetect {
-    #[property(get, set, construct, mutable_playing, minimum = 0.0, maximum = 1.0, default = 0.001, nick = "Threshold",
-        blurb = "The response that a blob must exceed. A black disc on white has about 0.03, and half the contrast gives a quarter")]
+    #[property(
+        get,
+        set,
+        construct,
+        mutable_playing,
+        minimum = 0.0,
+        maximum = 1.0,
+        default = 0.001,
+        nick = "Threshold",
+        blurb = "The response that a blob must exceed. A black disc on white has about 0.03, and half the contrast gives a quarter"
+    )]
     threshold: Mutex<f64>,
     #[property(get, set, construct, mutable_playing, minimum = 1, maximum = MAX_OCTAVES, default = 4, nick = "Octaves",
         blurb = "How many ranges of size to search. The first finds radii of 4 to 6 pixels, and each next one doubles that")]
     octaves: AtomicU32,
-    #[property(get, set, construct, mutable_playing, minimum = 1, maximum = 1_000_000, default = 256, nick = "Most blobs",
-        blurb = "How many of a frame's strongest blobs to keep")]
+    #[property(
+        get,
+        set,
+        construct,
+        mutable_playing,
+        minimum = 1,
+        maximum = 1_000_000,
+        default = 256,
+        nick = "Most blobs",
+        blurb = "How many of a frame's strongest blobs to keep"
+    )]
     max_blobs: AtomicU32,
-    #[property(get, set, mutable_playing, nick = "Post messages", blurb = "Also post each blob on the bus, as an element message")]
+    #[property(
+        get,
+        set,
+        mutable_playing,
+        nick = "Post messages",
+        blurb = "Also post each blob on the bus, as an element message"
+    )]
     post_messages: AtomicBool,
 }
 
@@ -80,7 +104,8 @@ impl FilterImpl for BlobDetect {
 
     fn transform_frame(&self, detector: &mut BlobDetector, job: Job) -> Result<()> {
         let element = self.obj();
-        let settings = BlobSettings { threshold: element.threshold(), octaves: element.octaves(), max_blobs: element.max_blobs() };
+        let settings =
+            BlobSettings { threshold: element.threshold(), octaves: element.octaves(), max_blobs: element.max_blobs() };
         detector.enqueue(job.launches, job.input, settings)
     }
 

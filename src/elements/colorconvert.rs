@@ -39,11 +39,23 @@ pub enum LowBits {
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = GpuColorConvert)]
 pub struct ColorConvert {
-    #[property(get, set, mutable_playing, nick = "Chroma filter",
-        blurb = "How subsampled chroma is resampled", default)]
+    #[property(
+        get,
+        set,
+        mutable_playing,
+        nick = "Chroma filter",
+        blurb = "How subsampled chroma is resampled",
+        default
+    )]
     chroma_filter: Mutex<ChromaFilter>,
-    #[property(get, set, mutable_playing, nick = "Low bits",
-        blurb = "What fills the low bits when 5-bit and 6-bit channels are unpacked", default)]
+    #[property(
+        get,
+        set,
+        mutable_playing,
+        nick = "Low bits",
+        blurb = "What fills the low bits when 5-bit and 6-bit channels are unpacked",
+        default
+    )]
     low_bits: Mutex<LowBits>,
 }
 

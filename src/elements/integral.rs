@@ -32,7 +32,13 @@ pub enum Mode {
 pub struct Integral {
     #[property(get, set, mutable_playing, nick = "Mode", blurb = "What to sum", default)]
     mode: Mutex<Mode>,
-    #[property(get, set, mutable_playing, nick = "Pad", blurb = "Add a first row and column of zeros, as cv2.integral does")]
+    #[property(
+        get,
+        set,
+        mutable_playing,
+        nick = "Pad",
+        blurb = "Add a first row and column of zeros, as cv2.integral does"
+    )]
     pad: AtomicBool,
     /// The mode that the table's type was chosen for. The property may already be ahead of it.
     negotiated_squares: AtomicBool,
@@ -44,7 +50,9 @@ static OUTPUTS: Lazy<Vec<(Format, Vec<Format>)>> = Lazy::new(|| {
         let (prefix, channels) = (format!("{}_SUM", input.table_prefix()), input.summed_channels().channels().len());
         let tables = tables().iter().filter(|table| table.name.starts_with(&prefix) && (table.float || !input.float));
         let pictures = caps::pictures_where(|picture| {
-            matches!(picture.model, Model::Grey | Model::Rgb) && picture.has_whole_samples() && picture.channels().len() == channels
+            matches!(picture.model, Model::Grey | Model::Rgb)
+                && picture.has_whole_samples()
+                && picture.channels().len() == channels
         });
         tables.copied().chain(pictures).collect()
     };
@@ -79,7 +87,8 @@ impl BaseTransformImpl for Integral {
         if self.negotiated_squares.swap(squared, Relaxed) != squared {
             self.obj().upcast_ref::<Filter>().replan();
         }
-        let fits_32_bits = ops::Integral::largest_sum(&from.format, from.width, from.height, squared) <= u32::MAX.into();
+        let fits_32_bits =
+            ops::Integral::largest_sum(&from.format, from.width, from.height, squared) <= u32::MAX.into();
         caps::fixated(caps::best_format(&options, |to| {
             let table_rank = match (to.model, to.float, to.bits()) {
                 (Model::Sums, false, 32) if fits_32_bits => 0,

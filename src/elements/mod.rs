@@ -22,9 +22,10 @@ macro_rules! element {
 
         impl ElementImpl for $imp {
             fn metadata() -> Option<&'static gst::subclass::ElementMetadata> {
-                static METADATA: once_cell::sync::Lazy<gst::subclass::ElementMetadata> = once_cell::sync::Lazy::new(|| {
-                    gst::subclass::ElementMetadata::new($title, $class, $description, "The gpuvision maintainers")
-                });
+                static METADATA: once_cell::sync::Lazy<gst::subclass::ElementMetadata> =
+                    once_cell::sync::Lazy::new(|| {
+                        gst::subclass::ElementMetadata::new($title, $class, $description, "The gpuvision maintainers")
+                    });
                 Some(&METADATA)
             }
 
@@ -67,7 +68,10 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
 }
 
 fn templates(sink: gst::Structure, src: gst::Structure) -> [gst::PadTemplate; 2] {
-    [("sink", gst::PadDirection::Sink, sink), ("src", gst::PadDirection::Src, src)].map(|(name, direction, structure)| {
-        gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &structure.into()).expect("the template is valid")
-    })
+    [("sink", gst::PadDirection::Sink, sink), ("src", gst::PadDirection::Src, src)].map(
+        |(name, direction, structure)| {
+            gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &structure.into())
+                .expect("the template is valid")
+        },
+    )
 }

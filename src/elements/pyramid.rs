@@ -27,7 +27,10 @@ pub enum Kind {
     #[default]
     #[enum_value(name = "Each level is the one before, blurred and shrunk", nick = "gaussian")]
     Gaussian,
-    #[enum_value(name = "Each level is the detail that the next one lacks, as floats. Needs scale 0.5", nick = "laplacian")]
+    #[enum_value(
+        name = "Each level is the detail that the next one lacks, as floats. Needs scale 0.5",
+        nick = "laplacian"
+    )]
     Laplacian,
 }
 
@@ -37,8 +40,17 @@ pub struct Pyramid {
     #[property(get, set, construct, mutable_playing, minimum = 1, maximum = PyramidInfo::MAX_LEVELS, default = 4,
         nick = "Levels", blurb = "The number of levels, the picture itself included")]
     levels: AtomicU32,
-    #[property(get, set, construct, mutable_playing, minimum = 0.0, maximum = 1.0, default = 0.5, nick = "Scale",
-        blurb = "Each level's size relative to the one before, above 0 and below 1. ORB's is 0.8409")]
+    #[property(
+        get,
+        set,
+        construct,
+        mutable_playing,
+        minimum = 0.0,
+        maximum = 1.0,
+        default = 0.5,
+        nick = "Scale",
+        blurb = "Each level's size relative to the one before, above 0 and below 1. ORB's is 0.8409"
+    )]
     scale: Mutex<f64>,
     #[property(get, set, mutable_playing, nick = "Kind", blurb = "What the levels hold", default)]
     kind: Mutex<Kind>,
@@ -93,7 +105,11 @@ impl FilterImpl for Pyramid {
         other.set("pyramid-kind", if is_laplacian { LAPLACIAN } else { "gaussian" });
         other.set("pyramid-levels", element.levels() as i32);
         other.set("pyramid-scale", element.scale());
-        caps::copy_fields(structure, &mut other, [("width", "pyramid-width"), ("height", "pyramid-height"), ("format", "pyramid-format")]);
+        caps::copy_fields(
+            structure,
+            &mut other,
+            [("width", "pyramid-width"), ("height", "pyramid-height"), ("format", "pyramid-format")],
+        );
         if is_laplacian {
             other.set("format", caps::format_list(given.iter().filter_map(Format::as_floats)));
         }
@@ -119,7 +135,8 @@ impl FilterImpl for Pyramid {
 
     fn annotate(&self, pyramid: &ops::Pyramid, buffer: &mut gst::BufferRef) -> Result<()> {
         for (id, level) in (0..).zip(pyramid.info.levels()) {
-            VideoRegionOfInterestMeta::add(buffer, PYRAMID_LEVEL, (level.x, level.y, level.width, level.height)).set_id(id);
+            VideoRegionOfInterestMeta::add(buffer, PYRAMID_LEVEL, (level.x, level.y, level.width, level.height))
+                .set_id(id);
         }
         Ok(())
     }

@@ -91,7 +91,10 @@ impl FilterImpl for PyrCollapse {
         let (info, input) = (PyramidInfo::from_caps(setup.input_caps)?, setup.input);
         let (width, height) = info.frame_size();
         require!(info.scale() == 0.5, "A Laplacian pyramid's scale must be 0.5, not {}", info.scale());
-        require!((input.width, input.height) == (width, height), "This pyramid's frame must be {width}x{height}, not {input}");
+        require!(
+            (input.width, input.height) == (width, height),
+            "This pyramid's frame must be {width}x{height}, not {input}"
+        );
         Collapse::new(setup.device, &info, input, setup.output)
     }
 

@@ -54,7 +54,11 @@ impl Base {
         gst::info!(CAT, imp = self, "running on {}", device.info);
         if selector.trim().is_empty() && device.is_cpu() {
             let name = &device.info.name;
-            gst::element_imp_info!(self, gst::ResourceError::NotFound, ("No GPU was found, so this runs on the CPU: {name}"));
+            gst::element_imp_info!(
+                self,
+                gst::ResourceError::NotFound,
+                ("No GPU was found, so this runs on the CPU: {name}")
+            );
         }
         *self.device.lock() = Some(device);
         self.obj().notify("device-name");
@@ -63,7 +67,13 @@ impl Base {
 
     fn plan(&self, processor: &Processor, [input_caps, output_caps]: &[gst::Caps; 2]) -> Result<Box<dyn Planned>> {
         self.plan_is_stale.store(false, Relaxed);
-        let setup = Setup { device: self.device()?, input: &processor.input, output: &processor.output, input_caps, output_caps };
+        let setup = Setup {
+            device: self.device()?,
+            input: &processor.input,
+            output: &processor.output,
+            input_caps,
+            output_caps,
+        };
         (self.obj().callbacks().plan)(&self.obj(), &setup)
     }
 
@@ -180,7 +190,12 @@ impl BaseTransformImpl for Base {
         Ok(())
     }
 
-    fn transform_caps(&self, direction: gst::PadDirection, caps: &gst::Caps, filter: Option<&gst::Caps>) -> Option<gst::Caps> {
+    fn transform_caps(
+        &self,
+        direction: gst::PadDirection,
+        caps: &gst::Caps,
+        filter: Option<&gst::Caps>,
+    ) -> Option<gst::Caps> {
         let element = self.obj();
         let (this_pad, other_pad) = match direction {
             gst::PadDirection::Sink => (element.sink_pad(), element.src_pad()),

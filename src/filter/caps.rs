@@ -56,7 +56,8 @@ pub fn map_sides(structure: &gst::StructureRef, map: impl Fn(i64, i64) -> (i64, 
             let (low, high) = range.or(value.get::<i32>().map(|side| (side, side))).ok()?;
             let (low, high) = map(low.into(), high.into());
             let [low, high] = [low.max(1), high].map(|side| side.min(i32::MAX.into()) as i32);
-            (low <= high).then(|| if low == high { low.to_send_value() } else { gst::IntRange::new(low, high).to_send_value() })
+            (low <= high)
+                .then(|| if low == high { low.to_send_value() } else { gst::IntRange::new(low, high).to_send_value() })
         });
         match &sides.collect::<Vec<_>>()[..] {
             [] => return None,
@@ -75,7 +76,8 @@ pub fn forget_pyramid(structure: &mut gst::StructureRef) {
 
 /// The first of `options` that has the format of lowest rank, with that format set.
 pub fn best_format<R: Ord>(options: &gst::Caps, rank: impl Fn(&Format) -> R) -> Option<gst::Structure> {
-    let offers = options.iter().flat_map(|structure| formats_of(structure).into_iter().map(move |format| (structure, format)));
+    let offers =
+        options.iter().flat_map(|structure| formats_of(structure).into_iter().map(move |format| (structure, format)));
     let (structure, format) = offers.min_by_key(|(_, format)| rank(format))?;
     let mut chosen = structure.to_owned();
     chosen.set("format", format.name);

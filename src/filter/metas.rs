@@ -11,7 +11,13 @@ use crate::memory::applied_crop;
 pub const PYRAMID_LEVEL: &str = "pyramid-level";
 
 /// Copies flags and times. Metas are copied, scaled or dropped by their tags, as videoconvertscale does.
-pub fn carry_over(input: &gst::BufferRef, from: &FrameInfo, output: &mut gst::BufferRef, to: &FrameInfo, scales: bool) -> Result<()> {
+pub fn carry_over(
+    input: &gst::BufferRef,
+    from: &FrameInfo,
+    output: &mut gst::BufferRef,
+    to: &FrameInfo,
+    scales: bool,
+) -> Result<()> {
     input
         .copy_into(output, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..)
         .map_err(|error| Error::input(error.to_string()))?;
@@ -41,7 +47,8 @@ fn add_scaled(output: &mut gst::BufferRef, region: &VideoRegionOfInterestMeta, f
     let scaled = |length: u32, old: u32, new: u32| (u64::from(length) * u64::from(new) / u64::from(old)) as u32;
     let (across, down) = (|x| scaled(x, from.width, to.width), |y| scaled(y, from.height, to.height));
     let (x, y, width, height) = region.rect();
-    let mut copy = VideoRegionOfInterestMeta::add(output, region.roi_type(), (across(x), down(y), across(width), down(height)));
+    let mut copy =
+        VideoRegionOfInterestMeta::add(output, region.roi_type(), (across(x), down(y), across(width), down(height)));
     copy.set_id(region.id());
     copy.set_parent_id(region.parent_id());
     region.params().for_each(|parameters| copy.add_param(parameters.to_owned()));

@@ -66,11 +66,7 @@ pub fn rgb_to_yuv(info: &FrameInfo) -> Affine {
     let (red, blue) = info.colorimetry.matrix().kr_kb().unwrap_or((0.299, 0.114));
     let green = 1.0 - red - blue;
     let (u, v) = (0.5 / (1.0 - blue), 0.5 / (1.0 - red));
-    Affine([
-        [red, green, blue, 0.0],
-        [-red * u, -green * u, 0.5, 0.0],
-        [0.5, -green * v, -blue * v, 0.0],
-    ])
+    Affine([[red, green, blue, 0.0], [-red * u, -green * u, 0.5, 0.0], [0.5, -green * v, -blue * v, 0.0]])
 }
 
 /// From values in 0..1, or chroma in -0.5..0.5, to samples up to `maximum`. Floats have a maximum of 1.

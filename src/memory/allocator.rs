@@ -46,7 +46,13 @@ pub fn storage_of(memory: &gst::MemoryRef) -> Option<&Storage> {
 /// # Safety
 ///
 /// `parent` must be null or a live memory of this allocator.
-unsafe fn new_memory(lease: Option<Lease>, parent: *mut ffi::GstMemory, capacity: usize, offset: usize, size: usize) -> *mut ffi::GstMemory {
+unsafe fn new_memory(
+    lease: Option<Lease>,
+    parent: *mut ffi::GstMemory,
+    capacity: usize,
+    offset: usize,
+    size: usize,
+) -> *mut ffi::GstMemory {
     let flags = if parent.is_null() { 0 } else { ffi::GST_MEMORY_FLAG_READONLY };
     // SAFETY: all zeros is a valid `GstMemory` to initialise, and it comes first in `Memory`.
     unsafe {
@@ -91,7 +97,11 @@ unsafe extern "C" fn share(memory: *mut ffi::GstMemory, offset: isize, size: isi
     }
 }
 
-unsafe extern "C" fn is_span(first: *mut ffi::GstMemory, second: *mut ffi::GstMemory, offset: *mut usize) -> glib::ffi::gboolean {
+unsafe extern "C" fn is_span(
+    first: *mut ffi::GstMemory,
+    second: *mut ffi::GstMemory,
+    offset: *mut usize,
+) -> glib::ffi::gboolean {
     // SAFETY: GStreamer passes two of our memories with one parent, and an offset that may be null.
     unsafe {
         if let Some(offset) = offset.as_mut() {

@@ -43,13 +43,15 @@ struct Region<'a> {
 impl Region<'_> {
     fn is_pinned(&self, device: &'static Device) -> bool {
         let ForeignBytes::Memory(map) = &self.map else { return false };
-        allocator::storage_of(map.memory()).is_some_and(|storage| std::ptr::eq(storage.device, device)) || pin::visit(device, map)
+        allocator::storage_of(map.memory()).is_some_and(|storage| std::ptr::eq(storage.device, device))
+            || pin::visit(device, map)
     }
 
     /// The span of the planes.
     fn used(&self) -> (usize, &[u8]) {
         let extents = || self.planes.iter().map(|(_, plane)| &plane.extent);
-        let span: Range<usize> = extents().map(|e| e.start).min().unwrap_or(0)..extents().map(|e| e.end).max().unwrap_or(0);
+        let span: Range<usize> =
+            extents().map(|e| e.start).min().unwrap_or(0)..extents().map(|e| e.end).max().unwrap_or(0);
         let bytes: &[u8] = match &self.map {
             ForeignBytes::Memory(map) => map,
             ForeignBytes::Merged(map) => map,
@@ -79,7 +81,14 @@ impl<'a> Input<'a> {
     ) -> Result<Self> {
         let Placement { format, planes, interlaced, chroma_rows } = Placement::of(buffer, info)?;
         let mut input = Self {
-            frame: DeviceFrame { format, width: info.width, height: info.height, interlaced, chroma_rows, planes: Vec::new() },
+            frame: DeviceFrame {
+                format,
+                width: info.width,
+                height: info.height,
+                interlaced,
+                chroma_rows,
+                planes: Vec::new(),
+            },
             ready: Fence::default(),
             uploads: Vec::new(),
             earlier_readers: Fence::default(),
@@ -91,7 +100,9 @@ impl<'a> Input<'a> {
             std::ptr::eq(storage.device, device) && planes.iter().all(|plane| plane.extent.end <= memory.size())
         });
         match storage.map(|storage| storage.read_on_device()).transpose()?.flatten() {
-            Some(reading) => input.use_own(reading, planes.iter().map(|plane| plane.moved(0, memory.offset())).collect()),
+            Some(reading) => {
+                input.use_own(reading, planes.iter().map(|plane| plane.moved(0, memory.offset())).collect())
+            }
             None => input.use_foreign(device, map_regions(buffer, &planes)?, landing)?,
         }
         if !input.uploads.is_empty() {
@@ -105,7 +116,12 @@ impl<'a> Input<'a> {
         self.frame.planes = planes.iter().map(|plane| on_device(plane, &reading.buffer)).collect();
         self.ready = reading.ready.clone();
         if let Some(from) = reading.upload_from {
-            self.uploads.push(Upload { from, start: 0, staging: None, stripes: Stripes::new(0..reading.buffer.size(), planes) });
+            self.uploads.push(Upload {
+                from,
+                start: 0,
+                staging: None,
+                stripes: Stripes::new(0..reading.buffer.size(), planes),
+            });
         }
         self.own = Some(reading);
     }
@@ -123,14 +139,20 @@ impl<'a> Input<'a> {
             } else {
                 let buffer = landing.buffer(size)?;
                 let goes_direct = device.info.shares_memory || region.is_pinned(device);
-                gst::log!(CAT, "input is foreign memory, which {}", if goes_direct { "uploads directly" } else { "is staged" });
+                gst::log!(
+                    CAT,
+                    "input is foreign memory, which {}",
+                    if goes_direct { "uploads directly" } else { "is staged" }
+                );
                 let staging = (!goes_direct).then(|| landing.staging(size)).transpose()?;
                 let planes = region.planes.iter().map(|(_, plane)| plane.moved(first, next)).collect();
                 let stripes = Stripes::new(next..next + bytes.len(), planes);
                 self.uploads.push(Upload { from: bytes.as_ptr(), start: next, staging, stripes });
                 (buffer, next)
             };
-            placed.extend(region.planes.iter().map(|(index, plane)| (*index, on_device(&plane.moved(first, start), &buffer))));
+            placed.extend(
+                region.planes.iter().map(|(index, plane)| (*index, on_device(&plane.moved(first, start), &buffer))),
+            );
             next += bytes.len().next_multiple_of(LANDING_ALIGNMENT);
         }
         placed.sort_by_key(|(index, _)| *index);
@@ -191,7 +213,8 @@ fn map_regions<'a>(buffer: &'a gst::BufferRef, planes: &[PlacedPlane]) -> Result
     let (mut regions, mut start) = (Vec::new(), 0);
     for memory in buffer.iter_memories() {
         let end = start + memory.size();
-        let within = planes.iter().enumerate().filter(|(_, plane)| start <= plane.extent.start && plane.extent.end <= end);
+        let within =
+            planes.iter().enumerate().filter(|(_, plane)| start <= plane.extent.start && plane.extent.end <= end);
         let planes: Vec<_> = within.map(|(index, plane)| (index, plane.moved(start, 0))).collect();
         if !planes.is_empty() {
             regions.push(Region { map: ForeignBytes::Memory(memory.map_readable().map_err(unmappable)?), planes });

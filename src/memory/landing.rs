@@ -70,7 +70,9 @@ pub fn copy(from: &[u8], to: &mut [u8]) {
     });
     match (from.len() > 2 * COPY_CHUNK).then(|| THREADS.as_ref()).flatten() {
         Some(threads) => threads.install(|| {
-            to.par_chunks_mut(COPY_CHUNK).zip(from.par_chunks(COPY_CHUNK)).for_each(|(to, from)| to.copy_from_slice(from));
+            to.par_chunks_mut(COPY_CHUNK)
+                .zip(from.par_chunks(COPY_CHUNK))
+                .for_each(|(to, from)| to.copy_from_slice(from));
         }),
         None => to.copy_from_slice(from),
     }

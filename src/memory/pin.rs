@@ -60,7 +60,9 @@ impl Drop for Pin {
 /// Notes that this mapped memory is about to be uploaded. Returns whether it is pinned.
 pub fn visit(device: &'static Device, map: &gst::MemoryMap<gst::memory::Readable>) -> bool {
     // Other allocators may map a memory to a new address each time.
-    if map.len() < SMALLEST_PIN || !["SystemMemory", "RustGlobalAllocatorMemory"].iter().any(|&kind| map.memory().is_type(kind)) {
+    if map.len() < SMALLEST_PIN
+        || !["SystemMemory", "RustGlobalAllocatorMemory"].iter().any(|&kind| map.memory().is_type(kind))
+    {
         return false;
     }
     let mut history = history_of(map.memory()).lock();

@@ -43,7 +43,8 @@ pub fn applied_crop(buffer: &gst::BufferRef, info: &FrameInfo) -> Option<(u32, u
 impl Placement {
     pub fn of(buffer: &gst::BufferRef, info: &FrameInfo) -> Result<Self> {
         let (left, top) = applied_crop(buffer, info).unwrap_or((0, 0));
-        let (width, height) = buffer.meta::<VideoMeta>().map_or((info.width, info.height), |meta| (meta.width(), meta.height()));
+        let (width, height) =
+            buffer.meta::<VideoMeta>().map_or((info.width, info.height), |meta| (meta.width(), meta.height()));
         require!(
             left.saturating_add(info.width) <= width && top.saturating_add(info.height) <= height,
             "The buffer holds a {width}x{height} frame, but its caps and crop ask for {info} at {left},{top}"
@@ -61,7 +62,8 @@ impl Placement {
             let (layout, (across, down)) = (layouts[plane], format.plane_subsampling(plane));
             let row_bytes = format.row_bytes(plane, info.width) as i128;
             let row = |y: u32| {
-                layout.offset as i128 + format.row_bytes(plane, left / across * across) as i128
+                layout.offset as i128
+                    + format.row_bytes(plane, left / across * across) as i128
                     + i128::from(top / down + y) * i128::from(layout.stride)
             };
             let rows = format.rows(plane, info.height, with_field_rows);
@@ -77,11 +79,21 @@ impl Placement {
                 buffer.size(),
                 layout.stride
             );
-            Ok(PlacedPlane { origin: row(0) as usize, stride: layout.stride, rows_per_row: down, extent: start as usize..end as usize })
+            Ok(PlacedPlane {
+                origin: row(0) as usize,
+                stride: layout.stride,
+                rows_per_row: down,
+                extent: start as usize..end as usize,
+            })
         };
         let place_all = |with_field_rows| -> Result<Self> {
             let planes = (0..layouts.len()).map(|plane| place(plane, with_field_rows)).collect::<Result<_>>()?;
-            Ok(Self { format, planes, interlaced, chroma_rows: format.rows(format.chroma_plane(), info.height, with_field_rows) })
+            Ok(Self {
+                format,
+                planes,
+                interlaced,
+                chroma_rows: format.rows(format.chroma_plane(), info.height, with_field_rows),
+            })
         };
         // Not every producer has room for the second field's last chroma row.
         place_all(interlaced).or_else(|_| place_all(false))

@@ -80,10 +80,19 @@ impl BufferPoolImpl for PoolImp {
         buffer.make_mut().append_memory(allocator::wrap(store.lease()));
         if let Some(info) = described {
             let format = gst_video::VideoFormat::from_string(info.format.name);
-            let (offsets, strides): (Vec<_>, Vec<_>) = info.planes.iter().map(|plane| (plane.offset, plane.stride)).unzip();
+            let (offsets, strides): (Vec<_>, Vec<_>) =
+                info.planes.iter().map(|plane| (plane.offset, plane.stride)).unzip();
             let flags = gst_video::VideoFrameFlags::empty();
-            gst_video::VideoMeta::add_full(buffer.make_mut(), flags, format, info.width, info.height, &offsets, &strides)
-                .map_err(|_| gst::FlowError::Error)?;
+            gst_video::VideoMeta::add_full(
+                buffer.make_mut(),
+                flags,
+                format,
+                info.width,
+                info.height,
+                &offsets,
+                &strides,
+            )
+            .map_err(|_| gst::FlowError::Error)?;
         }
         Ok(buffer)
     }

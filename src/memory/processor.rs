@@ -39,7 +39,15 @@ impl Processor {
             device.check_allocation(info.size, format_args!("A {info} frame"))?;
         }
         let outputs = Store::new(device, output.size, reporter);
-        Ok(Self { device, input, output, outputs, landing: Landing::new(device), clear: Clear::new(device), in_flight: VecDeque::new() })
+        Ok(Self {
+            device,
+            input,
+            output,
+            outputs,
+            landing: Landing::new(device),
+            clear: Clear::new(device),
+            in_flight: VecDeque::new(),
+        })
     }
 
     /// Memory for `transform` to fill.
@@ -90,7 +98,8 @@ impl Processor {
         mut enqueue: impl FnMut(Job) -> Result<()>,
     ) -> Result<()> {
         self.make_room()?;
-        let storage = allocator::storage_of(memory).ok_or_else(|| Error::input("The output is not the plugin's memory"))?;
+        let storage =
+            allocator::storage_of(memory).ok_or_else(|| Error::input("The output is not the plugin's memory"))?;
         let mut writing = storage.write_on_device(self.outputs.frames_get_mapped())?;
         let mut input = Input::open(self.device, buffer, &self.input, &mut self.landing)?;
         let mut output = DeviceFrame::in_buffer(&self.output, &writing.buffer);
@@ -100,12 +109,14 @@ impl Processor {
         let is_alone = self.in_flight.is_empty() && input.needs_upload() && writing.download_to.is_some();
         let stripe_rows = if may_stripe && is_alone { self.stripe_rows() } else { output.height };
         let mut to_download = Stripes::new(0..self.output.size, placed_planes(&self.output));
-        let mut launches = Launches { after: writing.buffer.uses(&[Queue::Upload, Queue::Download]), ..Launches::default() };
+        let mut launches =
+            Launches { after: writing.buffer.uses(&[Queue::Upload, Queue::Download]), ..Launches::default() };
         let mut downloads = Fence::default();
 
         let enqueued = (0..output.height).step_by(stripe_rows as usize).try_for_each(|top| {
             let bottom = (top + stripe_rows < output.height).then_some(top + stripe_rows);
-            let in_rows = |rows: u32| (u64::from(rows) * u64::from(self.input.height)).div_ceil(output.height.into()) as u32;
+            let in_rows =
+                |rows: u32| (u64::from(rows) * u64::from(self.input.height)).div_ceil(output.height.into()) as u32;
             if top == 0 {
                 self.clear.after_planes(&mut launches, &output)?;
             }
@@ -136,7 +147,8 @@ impl Processor {
     }
 
     fn stripe_rows(&self) -> u32 {
-        let stripes = (self.input.size.min(self.output.size) / knob("STRIPE", SMALLEST_STRIPE_BYTES)).clamp(1, knob("STRIPES", MOST_STRIPES));
+        let stripes = (self.input.size.min(self.output.size) / knob("STRIPE", SMALLEST_STRIPE_BYTES))
+            .clamp(1, knob("STRIPES", MOST_STRIPES));
         self.output.height.div_ceil(stripes as u32).next_multiple_of(STRIPE_STEP)
     }
 }

@@ -60,7 +60,8 @@ impl BlobDetector {
         let grey = FrameInfo::packed(named("GRAY8"), input.width, input.height);
         let table = FrameInfo::packed(named("GRAY_SUM_U32LE"), input.width + 1, input.height + 1);
         // A square of four cells holds at most one peak.
-        let peaks = |octave: u32| input.width.div_ceil(2 << octave) as usize * input.height.div_ceil(2 << octave) as usize;
+        let peaks =
+            |octave: u32| input.width.div_ceil(2 << octave) as usize * input.height.div_ceil(2 << octave) as usize;
         let room: usize = (0..MAX_OCTAVES).map(peaks).sum();
         let response_bytes = LAYERS * 4 * input.width as usize * input.height as usize;
         device.check_allocation(response_bytes, format_args!("Finding blobs in a {input} frame"))?;
@@ -95,7 +96,11 @@ impl BlobDetector {
             let [size, cells, step] = [Argument::value(&size), Argument::value(&grid), Argument::value(&step)];
             let items = grid.map(|side| side as usize);
             self.respond.launch(launches, &[table, size, responses, cells, step, Argument::value(&weights)], items)?;
-            self.find_peaks.launch(launches, &[responses, size, cells, step, Argument::value(&threshold), tally, candidates], items)?;
+            self.find_peaks.launch(
+                launches,
+                &[responses, size, cells, step, Argument::value(&threshold), tally, candidates],
+                items,
+            )?;
         }
         self.wanted = settings.max_blobs;
         self.select.launch(launches, &[tally, candidates, Argument::value(&self.wanted), kept], [2048, 1])
@@ -138,8 +143,13 @@ mod tests {
         let (mut probe, out) = (recipe.build().unwrap(), Buffer::on_device(device, 24).unwrap());
         // Each value, and the same with its lowest bit clear.
         let cases: [(f32, f32); 7] = [
-            (0.0, 0.0), (-0.0, -0.0), (0.25, 0.25), (-1.000_000_1, -1.0),
-            (1e-45, 0.0), (-4e-45, -3e-45), (f32::MAX, 3.402_823_3e38),
+            (0.0, 0.0),
+            (-0.0, -0.0),
+            (0.25, 0.25),
+            (-1.000_000_1, -1.0),
+            (1e-45, 0.0),
+            (-4e-45, -3e-45),
+            (f32::MAX, 3.402_823_3e38),
         ];
         for (value, cleared) in cases {
             let arguments = [Argument::Buffer(&out), Argument::value(&value)];

@@ -26,8 +26,12 @@ impl Clear {
             empty => empty.insert(Recipe::new(self.device, c"clear", cl_files!["clear"]).build()?),
         };
         let (offset, size) = (corner.offset as u64, [(bytes / 4) as u32, rows]);
-        let arguments =
-            [Argument::Buffer(&corner.buffer), Argument::value(&offset), Argument::value(&corner.stride), Argument::value(&size)];
+        let arguments = [
+            Argument::Buffer(&corner.buffer),
+            Argument::value(&offset),
+            Argument::value(&corner.stride),
+            Argument::value(&size),
+        ];
         let across = if self.device.is_cpu() { 1 } else { bytes.div_ceil(32) };
         kernel.launch(launches, &arguments, [across, rows as usize])
     }

@@ -54,7 +54,12 @@ pub struct Convert {
 }
 
 impl Convert {
-    pub fn new(device: &'static Device, input: &FrameInfo, output: &FrameInfo, settings: ConvertSettings) -> Result<Self> {
+    pub fn new(
+        device: &'static Device,
+        input: &FrameInfo,
+        output: &FrameInfo,
+        settings: ConvertSettings,
+    ) -> Result<Self> {
         let [up, down] = [input, output].map(|info| Sampling::across_and_down(info, settings));
         let (steps, finish) = steps::plan(input, output, up[0].gain() * up[1].gain(), !settings.zero_low_bits);
         let mut recipe = Recipe::new(device, c"convert", cl_files!["read", "write", "colour", "chroma", "convert"])
@@ -65,7 +70,8 @@ impl Convert {
         let luma_uses_chroma = input.colorimetry.matrix().kr_kb().ok() != output.colorimetry.matrix().kr_kb().ok();
         for (axis, name) in ["X", "Y"].into_iter().enumerate() {
             let filter = |side: [Sampling; 2]| if copied[axis] { NEAREST } else { side[axis].filter };
-            recipe = recipe.define(format_args!("UP_{name}"), filter(up)).define(format_args!("DOWN_{name}"), filter(down));
+            recipe =
+                recipe.define(format_args!("UP_{name}"), filter(up)).define(format_args!("DOWN_{name}"), filter(down));
             if luma_uses_chroma && copied.contains(&true) {
                 recipe = recipe.define(format_args!("LUMA_UP_{name}"), up[axis].filter);
             }
@@ -75,7 +81,10 @@ impl Convert {
         gst::info!(
             CAT,
             "{input} to {output}: read (chroma {} {}), {steps}chroma {} {}, {finish}write",
-            up[0].filter, up[1].filter, down[0].filter, down[1].filter
+            up[0].filter,
+            up[1].filter,
+            down[0].filter,
+            down[1].filter
         );
         let mut convert = Self {
             recipe,
@@ -95,11 +104,21 @@ impl Convert {
     fn kernel(&mut self, fields: u32) -> Result<&mut PixelKernel> {
         Ok(match &mut self.kernels[fields as usize - 1] {
             Some(kernel) => kernel,
-            empty => empty.insert(PixelKernel::new(self.recipe.clone().define("FIELDS", fields), self.sides.0, Some(self.sides.1))?),
+            empty => empty.insert(PixelKernel::new(
+                self.recipe.clone().define("FIELDS", fields),
+                self.sides.0,
+                Some(self.sides.1),
+            )?),
         })
     }
 
-    pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame, rows: Range<u32>) -> Result<()> {
+    pub fn enqueue(
+        &mut self,
+        launches: &mut Launches,
+        input: &DeviceFrame,
+        output: &DeviceFrame,
+        rows: Range<u32>,
+    ) -> Result<()> {
         let fields = self.fields(input.interlaced);
         let blocks = (rows.end - rows.start).div_ceil(fields * self.block_rows) * fields;
         let kernel = self.kernel(fields)?;

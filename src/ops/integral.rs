@@ -57,11 +57,14 @@ impl Integral {
         let side = Side::expected(input).with_format(summed);
 
         let mut sum_columns = recipe(c"integral_columns", "INTEGRAL_COLUMNS", cl_files!["read", "sums", "integral"]);
-        let mut finish = recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"]).flag("PAD", output.width > input.width);
+        let mut finish =
+            recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"])
+                .flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
         let rows = if device.is_cpu() { 1 } else { knob("ROWS", 32 / (sum_bytes * channels.next_power_of_two())) };
         if !device.is_cpu() {
-            (sum_columns.group, sum_columns.local_bytes_per_item) = ([knob("CX", 8), knob("CY", 64)], channels * lanes * sum_bytes);
+            (sum_columns.group, sum_columns.local_bytes_per_item) =
+                ([knob("CX", 8), knob("CY", 64)], channels * lanes * sum_bytes);
             (finish.group, finish.local_bytes_per_item) = ([knob("FX", 256), 1], rows * channels * sum_bytes * 3 / 2);
         }
         finish = match (is_table, table.float, is_wide_table) {
@@ -92,8 +95,16 @@ impl Integral {
     pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
         let input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
         let run_bands = self.bands.div_ceil(self.sum_columns.group_for(&input)?[1] as u32);
-        let [vectors, band_rows, bands, run_bands] = [&self.vectors, &self.band_rows, &self.bands, &run_bands].map(Argument::value);
-        let arguments = [Argument::Buffer(&self.columns), vectors, band_rows, bands, run_bands, Argument::value(&self.picture_scale)];
+        let [vectors, band_rows, bands, run_bands] =
+            [&self.vectors, &self.band_rows, &self.bands, &run_bands].map(Argument::value);
+        let arguments = [
+            Argument::Buffer(&self.columns),
+            vectors,
+            band_rows,
+            bands,
+            run_bands,
+            Argument::value(&self.picture_scale),
+        ];
         self.sum_columns.launch(launches, &input, None, &arguments[..5], [self.vectors as usize, 1])?;
         self.finish.launch(launches, &input, Some((output, output.all_rows())), &arguments, [1, self.bands as usize])
     }

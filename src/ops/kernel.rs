@@ -69,7 +69,8 @@ impl Recipe {
 
     fn source(&self, [across, down]: [usize; 2]) -> String {
         let recipe = self.clone().define("LANES", self.lanes).flag("ON_CPU", self.device.is_cpu());
-        let defines = recipe.flag("HAS_FMA", self.device.info.has_fma).define("GROUP_X", across).define("GROUP_Y", down).defines;
+        let defines =
+            recipe.flag("HAS_FMA", self.device.info.has_fma).define("GROUP_X", across).define("GROUP_Y", down).defines;
         [&[defines.as_str(), include_str!("../../cl/lanes.cl")], self.files].concat().concat()
     }
 }

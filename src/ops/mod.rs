@@ -45,7 +45,11 @@ pub struct DeviceFrame {
 impl DeviceFrame {
     /// A frame in its default layout.
     pub fn in_buffer(info: &FrameInfo, buffer: &Arc<Buffer>) -> Self {
-        let planes = info.planes.iter().map(|plane| Plane { buffer: buffer.clone(), offset: plane.offset, stride: plane.stride });
+        let planes = info.planes.iter().map(|plane| Plane {
+            buffer: buffer.clone(),
+            offset: plane.offset,
+            stride: plane.stride,
+        });
         Self {
             format: info.format,
             width: info.width,

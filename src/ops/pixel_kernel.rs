@@ -41,7 +41,8 @@ impl Side {
     fn describe(&self, mut recipe: Recipe, prefix: &str, with_padding: bool) -> Recipe {
         let format = self.format.in_words();
         let channels = if with_padding { format.channels_and_padding() } else { format.channels() };
-        let per_channel = |value: fn(&Channel) -> u32| [0, 1, 2, 3].map(|index| value(&channels[index % channels.len()]));
+        let per_channel =
+            |value: fn(&Channel) -> u32| [0, 1, 2, 3].map(|index| value(&channels[index % channels.len()]));
         let tables = [
             ("PLANE", per_channel(|channel| channel.plane as u32)),
             ("OFFSET", per_channel(|channel| channel.offset)),
@@ -75,7 +76,8 @@ pub fn widest_row(format: &Format, lanes: usize) -> usize {
 
 /// A CPU fills its widest registers. A GPU takes `on_gpu`, or more where it would not store whole words.
 pub fn lanes_for(device: &Device, output: &Format, on_gpu: usize) -> usize {
-    let stores_words = |&lanes: &usize| (0..output.plane_count()).all(|plane| output.row_bytes(plane, lanes as u32) % 4 == 0);
+    let stores_words =
+        |&lanes: &usize| (0..output.plane_count()).all(|plane| output.row_bytes(plane, lanes as u32) % 4 == 0);
     let least = if device.is_cpu() { 16 } else { knob("LANES", on_gpu) };
     [4, 8].into_iter().filter(stores_words).find(|&lanes| lanes >= least).unwrap_or(16)
 }
@@ -135,10 +137,16 @@ impl PixelKernel {
         items: [usize; 2],
     ) -> Result<()> {
         let source = Geometry::of(input);
-        let target = output.as_ref().map(|(frame, rows)| (&*frame.planes[0].buffer, Geometry::of(frame), [rows.start, rows.end]));
+        let target = output
+            .as_ref()
+            .map(|(frame, rows)| (&*frame.planes[0].buffer, Geometry::of(frame), [rows.start, rows.end]));
         let mut arguments = Vec::with_capacity(12 + extra.len());
         // Each buffer that is named costs the driver time.
-        arguments.extend((0..4).map(|index| input.planes.get(index).map_or(Argument::NoBuffer, |plane| Argument::Buffer(&plane.buffer))));
+        arguments.extend(
+            (0..4).map(|index| {
+                input.planes.get(index).map_or(Argument::NoBuffer, |plane| Argument::Buffer(&plane.buffer))
+            }),
+        );
         arguments.extend(source.arguments());
         if let Some((buffer, geometry, rows)) = &target {
             arguments.push(Argument::Buffer(buffer));

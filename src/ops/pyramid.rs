@@ -21,12 +21,19 @@ pub struct Pyramid {
 }
 
 impl Pyramid {
-    pub fn new(device: &'static Device, info: PyramidInfo, laplacian: bool, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
+    pub fn new(
+        device: &'static Device,
+        info: PyramidInfo,
+        laplacian: bool,
+        input: &FrameInfo,
+        output: &FrameInfo,
+    ) -> Result<Self> {
         let side = Side::expected(output);
         let reduction = if info.scale() == 0.5 {
             Reduction::Half(Filter::new(device, Kind::Down, side, side)?)
         } else {
-            let floats = FrameInfo::packed(output.format.float_scratch(), input.width.next_multiple_of(4), input.height);
+            let floats =
+                FrameInfo::packed(output.format.float_scratch(), input.width.next_multiple_of(4), input.height);
             Reduction::Scaled {
                 blur: Filter::new(device, Kind::Blur, side, Side::expected(&floats))?,
                 blurred: DeviceFrame::scratch(device, &floats)?,

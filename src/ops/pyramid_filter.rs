@@ -48,7 +48,9 @@ impl Filter {
         let many_rows = knob("ROWS", if channels == 1 { 8 } else { 4 });
         let (mut recipe, lanes, rows_per_item) = match kind {
             Kind::Up => (recipe(c"pyramid_up", "PYRAMID_UP"), up_lanes, many_rows),
-            Kind::UpCombined(steps) => (recipe(c"pyramid_up", "PYRAMID_UP").define("COMBINE(p)", steps.expression()), 4, 4),
+            Kind::UpCombined(steps) => {
+                (recipe(c"pyramid_up", "PYRAMID_UP").define("COMBINE(p)", steps.expression()), 4, 4)
+            }
             Kind::Down => (recipe(c"pyramid_down", "PYRAMID_DOWN").define("DECIMATE", 2), down_lanes, many_rows / 2),
             Kind::Blur => (recipe(c"pyramid_down", "PYRAMID_DOWN").define("DECIMATE", 1), 4, many_rows),
             Kind::Sample => (recipe(c"pyramid_sample", "PYRAMID_SAMPLE"), 4, 1),
@@ -102,7 +104,13 @@ impl Resize {
         for (plane, filter) in self.0.iter_mut().enumerate() {
             let down = job.output.format.plane_subsampling(plane).1;
             let rows = job.rows.start / down..job.rows.end.div_ceil(down);
-            filter.enqueue_rows(job.launches, &job.input.plane_alone(plane), &job.output.plane_alone(plane), rows, &[])?;
+            filter.enqueue_rows(
+                job.launches,
+                &job.input.plane_alone(plane),
+                &job.output.plane_alone(plane),
+                rows,
+                &[],
+            )?;
         }
         Ok(())
     }

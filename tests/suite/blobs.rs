@@ -20,7 +20,8 @@ fn discs_on_grey(width: usize, height: usize, discs: &[Disc]) -> Frame {
     Frame::from_rows(&caps("GRAY8", width, height), |_, y| {
         let shade = |x: usize| {
             discs.iter().fold(128.0, |below, &(cx, cy, radius, shade)| {
-                below + (radius + 0.5 - (x as f64 - cx).hypot(y as f64 - cy)).clamp(0.0, 1.0) * (f64::from(shade) - below)
+                below
+                    + (radius + 0.5 - (x as f64 - cx).hypot(y as f64 - cy)).clamp(0.0, 1.0) * (f64::from(shade) - below)
             })
         };
         (0..width).map(|x| shade(x).round() as u8).collect()
@@ -28,7 +29,9 @@ fn discs_on_grey(width: usize, height: usize, discs: &[Disc]) -> Frame {
 }
 
 fn scattered_discs(width: usize, height: usize, rng: &mut Rng) -> Frame {
-    let discs: Vec<Disc> = (0..80).map(|_| (rng.f64() * width as f64, rng.f64() * height as f64, 3.0 + 30.0 * rng.f64().powi(3), rng.u8(..))).collect();
+    let discs: Vec<Disc> = (0..80)
+        .map(|_| (rng.f64() * width as f64, rng.f64() * height as f64, 3.0 + 30.0 * rng.f64().powi(3), rng.u8(..)))
+        .collect();
     let mut frame = discs_on_grey(width, height, &discs);
     frame.bytes.iter_mut().for_each(|byte| *byte = byte.saturating_add(rng.u8(..8)));
     frame
@@ -77,7 +80,8 @@ fn flat_and_tiny_frames_have_no_blobs() {
 #[test]
 fn the_strongest_are_kept_and_ties_go_by_place() {
     let noise = Frame::random(&caps("GRAY8", 640, 480), &mut seeded(112));
-    let grid: Vec<Disc> = (0..300).map(|i| (f64::from(i % 20 * 30 + 30), f64::from(i / 20 * 30 + 30), 4.0, 0)).collect();
+    let grid: Vec<Disc> =
+        (0..300).map(|i| (f64::from(i % 20 * 30 + 30), f64::from(i / 20 * 30 + 30), 4.0, 0)).collect();
     for frame in [noise, discs_on_grey(640, 480, &grid)] {
         let all = blobs_in(&frame, "threshold=0 max-blobs=1000000");
         assert!(all.len() >= 300);
@@ -97,11 +101,19 @@ fn colour_frames_pass_through_with_their_greys_blobs() {
         assert_eq!(output.peek_memory(0).as_ptr(), input.peek_memory(0).as_ptr());
         let found = Blob::all_on(&output);
         assert!(!found.is_empty() && found == blobs_in(&converter("", "GRAY8").run(&frame), ""));
-        let posted = rig.bus.iter().filter_map(|message| message.structure().filter(|s| s.name() == "blob").map(Blob::from_structure));
+        let posted = rig
+            .bus
+            .iter()
+            .filter_map(|message| message.structure().filter(|s| s.name() == "blob").map(Blob::from_structure));
         assert_eq!(posted.collect::<Vec<_>>(), found);
         for region in output.iter_meta::<VideoRegionOfInterestMeta>() {
             let (blob, (x, y, width, height)) = (found[region.id() as usize], region.rect());
-            assert!((x..x + width).contains(&(blob.x as u32)) && (y..y + height).contains(&(blob.y as u32)) && x + width <= 160 && y + height <= 120);
+            assert!(
+                (x..x + width).contains(&(blob.x as u32))
+                    && (y..y + height).contains(&(blob.y as u32))
+                    && x + width <= 160
+                    && y + height <= 120
+            );
         }
     }
 }

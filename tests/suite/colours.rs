@@ -49,7 +49,10 @@ fn hue_models_round_to_nearest_for_every_colour() {
                 let [hue, lightness, saturation] = encode(model, rgb.map(|value| value / 255.0), 1.0, 360.0);
                 let [h, l, s] = [0, 1, 2].map(|c| f64::from(output[c]));
                 let distance = (h - hue * turn / 360.0).abs();
-                h < turn && distance.min(turn - distance) < NEAR && (l - 255.0 * lightness).abs() < NEAR && (s - 255.0 * saturation).abs() < NEAR + 0.01
+                h < turn
+                    && distance.min(turn - distance) < NEAR
+                    && (l - 255.0 * lightness).abs() < NEAR
+                    && (s - 255.0 * saturation).abs() < NEAR + 0.01
             });
         }
     }
@@ -59,10 +62,16 @@ fn hue_models_round_to_nearest_for_every_colour() {
 fn sixteen_bit_models_hold_at_their_extremes() {
     init();
     let levels = [0u16, 1, 32767, 32768, 65534, 65535];
-    let row: Vec<u8> = (0..216).flat_map(|i| [i % 6, i / 6 % 6, i / 36]).flat_map(|level| levels[level].to_le_bytes()).collect();
+    let row: Vec<u8> =
+        (0..216).flat_map(|i| [i % 6, i / 6 % 6, i / 36]).flat_map(|level| levels[level].to_le_bytes()).collect();
     let pairs = [
-        ("RGB48_LE", "GRAY16_LE"), ("RGB48_LE", "YCrCb_16LE"), ("YCrCb_16LE", "RGB48_LE"), ("RGB48_LE", "XYZ_16LE"),
-        ("XYZ_16LE", "BGR48_LE"), ("RGB48_LE", "HSV"), ("RGB48_LE", "RGB16"),
+        ("RGB48_LE", "GRAY16_LE"),
+        ("RGB48_LE", "YCrCb_16LE"),
+        ("YCrCb_16LE", "RGB48_LE"),
+        ("RGB48_LE", "XYZ_16LE"),
+        ("XYZ_16LE", "BGR48_LE"),
+        ("RGB48_LE", "HSV"),
+        ("RGB48_LE", "RGB16"),
     ];
     for (from, to) in pairs {
         let frame = Frame::from_rows(&caps(from, 216, 1), |_, _| row.clone());
@@ -84,7 +93,9 @@ fn float_models_are_within_their_tolerances() {
 /// Converts one row of float pixels, and returns each channel of the result.
 fn convert_floats(from: &str, to: &str, pixels: &[[f32; 3]]) -> Vec<Vec<f64>> {
     init();
-    let frame = Frame::from_rows(&caps(from, pixels.len(), 1), |_, _| pixels.as_flattened().iter().flat_map(|v| v.to_le_bytes()).collect());
+    let frame = Frame::from_rows(&caps(from, pixels.len(), 1), |_, _| {
+        pixels.as_flattened().iter().flat_map(|v| v.to_le_bytes()).collect()
+    });
     converter("", to).run(&frame).picture().into_iter().map(|grid| grid.values).collect()
 }
 
@@ -92,19 +103,27 @@ fn convert_floats(from: &str, to: &str, pixels: &[[f32; 3]]) -> Vec<Vec<f64>> {
 fn floats_are_clamped_only_on_the_way_to_integers() {
     let odd = [f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -0.25, 1.5, 1e30, 1.0, 0.5].map(|value| [value; 3]);
     assert_eq!(convert_floats("RGB_F32LE", "RGB", &odd)[1], [0.0, 255.0, 0.0, 0.0, 255.0, 255.0, 255.0, 128.0]);
-    assert_eq!(convert_floats("RGB_F32LE", "GRAY16_LE", &odd)[0][..7], [0.0, 65535.0, 0.0, 0.0, 65535.0, 65535.0, 65535.0]);
+    assert_eq!(
+        convert_floats("RGB_F32LE", "GRAY16_LE", &odd)[0][..7],
+        [0.0, 65535.0, 0.0, 0.0, 65535.0, 65535.0, 65535.0]
+    );
     let yuv = convert_floats("RGB_F32LE", "Y444", &odd);
     assert_eq!((&yuv[0][..5], &yuv[1][..]), (&[16.0, 235.0, 16.0, 16.0, 235.0][..], &[128.0; 8][..]));
     let kept = &convert_floats("RGB_F32LE", "BGR_F32LE", &odd)[0];
     assert!(kept[0].is_nan() && kept[1..].iter().zip(&odd[1..]).all(|(got, pixel)| *got == f64::from(pixel[0])));
-    let hsv = convert_floats("RGB_F32LE", "HSV_F32LE", &[[2.0, 1.0, 0.0], [-1.0, -2.0, -2.0], [f32::NAN; 3], [1.0, 0.0, 1e-9]]);
+    let hsv = convert_floats(
+        "RGB_F32LE",
+        "HSV_F32LE",
+        &[[2.0, 1.0, 0.0], [-1.0, -2.0, -2.0], [f32::NAN; 3], [1.0, 0.0, 1e-9]],
+    );
     assert!((hsv[0][0] - 30.0).abs() < 1e-4 && hsv[0][1..] == [0.0; 3]);
     assert_eq!((&hsv[1][..2], &hsv[2][..2]), (&[1.0, 1.0][..], &[2.0, -1.0][..]));
 }
 
 #[test]
 fn any_hue_wraps() {
-    let hues = [-30.0, 360.0, 1e10, -1e10, 3e38, -1e-20, 16_777_217.0, 725.5, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+    let hues =
+        [-30.0, 360.0, 1e10, -1e10, 3e38, -1e-20, 16_777_217.0, 725.5, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
     for (name, model, rest) in [("HSV_F32LE", Model::Hsv, [1.0, 1.0]), ("HLS_F32LE", Model::Hls, [0.5, 1.0])] {
         let pixels = hues.map(|hue| [hue, rest[0], rest[1]]);
         let rgb = convert_floats(name, "RGB_F32LE", &pixels);
@@ -113,7 +132,9 @@ fn any_hue_wraps() {
             assert!((0..3).all(|c| (rgb[c][index] - exact[c]).abs() < 1e-5), "hue {}", pixel[0]);
         }
     }
-    let pixel = |from, to, bytes: [u8; 3]| converter("", to).run(&Frame::from_rows(&caps(from, 1, 1), |_, _| bytes.into())).bytes;
+    let pixel = |from, to, bytes: [u8; 3]| {
+        converter("", to).run(&Frame::from_rows(&caps(from, 1, 1), |_, _| bytes.into())).bytes
+    };
     assert_eq!(pixel("RGB", "HLS", [255, 0, 1])[0], 0);
     assert_eq!(pixel("HSV", "RGB", [200, 255, 255]), pixel("HSV", "RGB", [20, 255, 255]));
 }

@@ -53,8 +53,10 @@ fn every_format_is_read_and_written() {
 fn a_sample_of_other_pairs_matches_the_way_through_rgb() {
     let (mut rng, formats) = (seeded(2), template_formats("gpucolorconvert", "sink"));
     let count = std::env::var("GPUVISION_TEST_PAIRS").map_or(14, |count| count.parse().unwrap());
-    let chosen = [("NV12", "HSV"), ("P010_10LE", "HLS_FULL"), ("HSVA", "A420"), ("XYZ_16LE", "YCrCb"), ("NV12", "RGBP_F32LE")];
-    let random: Vec<_> = (0..count).map(|_| (&*formats[rng.usize(..formats.len())], &*formats[rng.usize(..formats.len())])).collect();
+    let chosen =
+        [("NV12", "HSV"), ("P010_10LE", "HLS_FULL"), ("HSVA", "A420"), ("XYZ_16LE", "YCrCb"), ("NV12", "RGBP_F32LE")];
+    let random: Vec<_> =
+        (0..count).map(|_| (&*formats[rng.usize(..formats.len())], &*formats[rng.usize(..formats.len())])).collect();
     for (from, to) in chosen.into_iter().chain(random) {
         let frame = Frame::random(&caps(from, rng.usize(1..70), rng.usize(1..20)), &mut rng);
         let result = converter("", to).run(&frame);
@@ -107,7 +109,12 @@ fn yuv_follows_matrix_range_and_siting() {
 fn interlaced_chroma_stays_within_its_field() {
     let mut rng = seeded(6);
     for (from, to) in [("I420", "RGB"), ("BGRA", "NV12,chroma-site=cosited"), ("AV12", "YUV9")] {
-        check_sizes(&format!("{from},interlace-mode=interleaved"), to, &[(3, 2), (37, 6), (37, 13), (35, 16)], &mut rng);
+        check_sizes(
+            &format!("{from},interlace-mode=interleaved"),
+            to,
+            &[(3, 2), (37, 6), (37, 13), (35, 16)],
+            &mut rng,
+        );
     }
 }
 
@@ -123,7 +130,10 @@ fn a_red_and_a_blue_field_stay_pure() {
         let rgb = rig.run_buffer(&caps, buffer);
         for y in 0..10 {
             let pure = [[255, 0, 0], [0, 0, 255]][y % 2];
-            assert!(rgb.row(0, y).iter().zip(pure.iter().cycle()).all(|(got, pure)| got.abs_diff(*pure) <= 1), "row {y}");
+            assert!(
+                rgb.row(0, y).iter().zip(pure.iter().cycle()).all(|(got, pure)| got.abs_diff(*pure) <= 1),
+                "row {y}"
+            );
         }
         // In a mixed stream, a frame without the flag is progressive.
         assert_eq!(rig.run(&frame).bytes == rgb.bytes, mode == "interleaved");
@@ -135,7 +145,11 @@ fn nearest_chroma_repeats_and_picks() {
     let mut rng = seeded(7);
     for (from, to) in [("NV12", "BGR"), ("BGRA", "I420")] {
         let frame = Frame::random(&caps(from, 37, 9), &mut rng);
-        check(&frame, &converter("chroma-filter=nearest", to).run(&frame), Options { nearest: true, ..Options::default() });
+        check(
+            &frame,
+            &converter("chroma-filter=nearest", to).run(&frame),
+            Options { nearest: true, ..Options::default() },
+        );
     }
 }
 
@@ -146,7 +160,8 @@ fn formats_of_one_model_lose_nothing() {
         let frame = Frame::random(&caps(from, 39, 7), &mut rng);
         assert_equal(&converter("", to).run(&frame).picture()[..3], &frame.picture(), from);
     }
-    let deep = converter("", "Y444_10LE").run(&Frame::from_rows(&caps("Y444", 1, 1), |plane, _| vec![[235, 16, 128][plane]]));
+    let deep =
+        converter("", "Y444_10LE").run(&Frame::from_rows(&caps("Y444", 1, 1), |plane, _| vec![[235, 16, 128][plane]]));
     assert_eq!(deep.picture().iter().map(|grid| grid.values[0]).collect::<Vec<_>>(), [940.0, 64.0, 512.0]);
 }
 
@@ -154,7 +169,9 @@ fn formats_of_one_model_lose_nothing() {
 fn one_yuv_colour_under_three_colorimetries() {
     let mut rig = converter("", "RGB");
     for (colorimetry, expected) in [("bt709", [196, 107, 41]), ("bt601", [188, 102, 44]), ("1:3:5:1", [186, 108, 50])] {
-        let frame = Frame::from_rows(&caps(&format!("I420,colorimetry={colorimetry}"), 2, 2), |plane, _| vec![[120, 90, 170][plane]]);
+        let frame = Frame::from_rows(&caps(&format!("I420,colorimetry={colorimetry}"), 2, 2), |plane, _| {
+            vec![[120, 90, 170][plane]]
+        });
         let rgb = rig.run(&frame);
         assert!(rgb.bytes.iter().zip(expected).all(|(got, expected)| got.abs_diff(expected) <= 1), "{:?}", rgb.bytes);
     }

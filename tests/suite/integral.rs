@@ -26,7 +26,9 @@ pub fn check_table(frame: &Frame, table: &Frame, squared: bool, pad: bool) {
         }
     };
     assert_eq!(table.spec.model, Model::Table);
-    assert_close(&table.picture(), &exact, &format!("{} to {}", frame.caps, table.spec.name), |c, index| share * exact[c].values[index]);
+    assert_close(&table.picture(), &exact, &format!("{} to {}", frame.caps, table.spec.name), |c, index| {
+        share * exact[c].values[index]
+    });
 }
 
 #[test]
@@ -53,7 +55,8 @@ fn squares_padding_and_named_types_match_the_reference() {
     ];
     for (format, squared, pad, table) in cases {
         let mode = if squared { "squared" } else { "sum" };
-        let mut rig = Rig::new(&format!("gpuintegral mode={mode} pad={pad} ! capsfilter caps=video/x-raw,format={table}"));
+        let mut rig =
+            Rig::new(&format!("gpuintegral mode={mode} pad={pad} ! capsfilter caps=video/x-raw,format={table}"));
         for (width, height) in [(1, 1), (16, 8), (1040, 16), (336, 307)] {
             let frame = Frame::random(&caps(format, width, height), &mut rng);
             check_table(&frame, &rig.run(&frame), squared, pad);

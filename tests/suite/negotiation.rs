@@ -11,14 +11,27 @@ use crate::support::frame::{Frame, caps};
 fn negotiated(from: &str, height: usize, offer: &str) -> gst::Structure {
     init();
     let element = gst::ElementFactory::make("gpucolorconvert").build().unwrap();
-    let (given, offer) = (caps(from, 64, height), offer.replace("format=", "video/x-raw,format=").parse::<gst::Caps>().unwrap());
+    let (given, offer) =
+        (caps(from, 64, height), offer.replace("format=", "video/x-raw,format=").parse::<gst::Caps>().unwrap());
     // SAFETY: the element is a base transform, and both methods take their caps as documented.
     let fixed: gst::Caps = unsafe {
         use glib::translate::{IntoGlibPtr, from_glib_full};
         let transform = element.as_ptr().cast::<gst_base::ffi::GstBaseTransform>();
-        let class = &*(*element.as_ptr().cast::<glib::gobject_ffi::GTypeInstance>()).g_class.cast::<gst_base::ffi::GstBaseTransformClass>();
-        let options: gst::Caps = from_glib_full(class.transform_caps.unwrap()(transform, gst::ffi::GST_PAD_SINK, given.as_mut_ptr(), offer.as_mut_ptr()));
-        from_glib_full(class.fixate_caps.unwrap()(transform, gst::ffi::GST_PAD_SINK, given.as_mut_ptr(), options.into_glib_ptr()))
+        let class = &*(*element.as_ptr().cast::<glib::gobject_ffi::GTypeInstance>())
+            .g_class
+            .cast::<gst_base::ffi::GstBaseTransformClass>();
+        let options: gst::Caps = from_glib_full(class.transform_caps.unwrap()(
+            transform,
+            gst::ffi::GST_PAD_SINK,
+            given.as_mut_ptr(),
+            offer.as_mut_ptr(),
+        ));
+        from_glib_full(class.fixate_caps.unwrap()(
+            transform,
+            gst::ffi::GST_PAD_SINK,
+            given.as_mut_ptr(),
+            options.into_glib_ptr(),
+        ))
     };
     fixed.structure(0).unwrap().to_owned()
 }
@@ -53,12 +66,22 @@ fn output_caps_tell_the_truth_about_colour() {
         ("NV12", 48, "Y444", "bt601", None),
         ("RGB", 48, "NV12", "2:4:7:1", Some("jpeg")),
         ("RGB", 720, "NV12", "2:3:7:1", Some("mpeg2")),
-        ("I420,colorimetry=bt709", 48, "NV12,colorimetry={bt601,bt709},chroma-site={mpeg2,jpeg}", "bt709", Some("jpeg")),
+        (
+            "I420,colorimetry=bt709",
+            48,
+            "NV12,colorimetry={bt601,bt709},chroma-site={mpeg2,jpeg}",
+            "bt709",
+            Some("jpeg"),
+        ),
         ("RGB", 48, "I420,colorimetry=bt2020,chroma-site=cosited", "bt2020", Some("cosited")),
     ];
     for (from, height, offer, colorimetry, site) in cases {
         let chosen = negotiated(from, height, &format!("format={offer}"));
-        assert_eq!((chosen.get("colorimetry"), chosen.get("chroma-site").ok()), (Ok(colorimetry), site), "{from} to {offer}");
+        assert_eq!(
+            (chosen.get("colorimetry"), chosen.get("chroma-site").ok()),
+            (Ok(colorimetry), site),
+            "{from} to {offer}"
+        );
     }
 }
 
@@ -90,7 +113,8 @@ fn packed_chroma_may_be_cropped_at_an_odd_column() {
 #[test]
 fn the_manual_lists_exactly_the_formats_in_the_caps() {
     let manual = include_str!("../../docs/formats.md");
-    let tables = manual.split("\n## ").filter(|section| section.starts_with("GStreamer's") || section.starts_with("Added"));
+    let tables =
+        manual.split("\n## ").filter(|section| section.starts_with("GStreamer's") || section.starts_with("Added"));
     let rows = tables.flat_map(str::lines).filter(|line| line.starts_with('|'));
     let mut listed: Vec<&str> = rows.flat_map(|row| row.split('`').skip(1).step_by(2)).collect();
     listed.sort_unstable();

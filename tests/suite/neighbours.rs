@@ -21,7 +21,9 @@ impl Clip {
     /// `encoder` takes I420 at 854x480, a width that decoders pad.
     fn new(name: &str, encoder: &str) -> Self {
         let clip = Self(std::env::temp_dir().join(format!("gpuvision-{}-{name}", std::process::id())));
-        let source = format!("videotestsrc num-buffers={FRAMES} horizontal-speed=7 ! video/x-raw,format=I420,width=854,height=480");
+        let source = format!(
+            "videotestsrc num-buffers={FRAMES} horizontal-speed=7 ! video/x-raw,format=I420,width=854,height=480"
+        );
         let pipeline = Running::prepare(&format!("{source} ! {encoder} ! filesink name=file"));
         pipeline.element::<gst::Element>("file").set_property("location", &clip.0);
         pipeline.play();
@@ -50,7 +52,9 @@ const TO_RGBA: &str = "gpucolorconvert ! video/x-raw,format=RGBA";
 
 #[test]
 fn decoders_feed_the_elements() {
-    for (name, encoder) in [("h264", H264), ("vp9", "vp9enc deadline=1 cpu-used=8 ! matroskamux"), ("jpeg", "jpegenc ! matroskamux")] {
+    for (name, encoder) in
+        [("h264", H264), ("vp9", "vp9enc deadline=1 cpu-used=8 ! matroskamux"), ("jpeg", "jpegenc ! matroskamux")]
+    {
         let clip = Clip::new(name, encoder);
         for (decoded, converted) in clip.through("video/x-raw").iter().zip(clip.through(TO_RGBA)).step_by(3) {
             check(decoded, &converted, Options::default());
@@ -61,8 +65,8 @@ fn decoders_feed_the_elements() {
 #[test]
 fn an_h264_clip_goes_through_a_chain_of_three() {
     let clip = Clip::new("chain", H264);
-    let [converted, doubled, summed] =
-        ["", "! gpupyrup", "! gpupyrup ! queue ! gpuintegral"].map(|rest| clip.through(&format!("{TO_RGBA} {rest}")).remove(FRAMES - 1));
+    let [converted, doubled, summed] = ["", "! gpupyrup", "! gpupyrup ! queue ! gpuintegral"]
+        .map(|rest| clip.through(&format!("{TO_RGBA} {rest}")).remove(FRAMES - 1));
     check_up(&converted, &doubled);
     check_table(&doubled, &summed, false, false);
 }
@@ -83,7 +87,10 @@ fn playbin_takes_them_as_its_video_filter() {
     let player = Running::prepare("playbin");
     let sink = gst_app::AppSink::builder().sync(false).caps(&"video/x-raw,format=RGBA".parse().unwrap()).build();
     player.0.set_property("uri", glib::filename_to_uri(&clip.0, None).unwrap());
-    player.0.set_property("video-filter", gst::parse::bin_from_description(&format!("{TO_RGBA} ! gpupyrdown"), true).unwrap());
+    player.0.set_property(
+        "video-filter",
+        gst::parse::bin_from_description(&format!("{TO_RGBA} ! gpupyrdown"), true).unwrap(),
+    );
     player.0.set_property("video-sink", &sink);
     player.0.set_property_from_str("flags", "video");
     player.play();
@@ -101,8 +108,16 @@ fn a_compositor_and_an_overlay_work_on_their_frames() {
     let pipeline = Running::prepare(&format!("{source} ! overlaycomposition name=overlay ! gpupyrup ! {SINK}"));
     pipeline.element::<gst::Element>("overlay").connect("draw", false, |_| {
         let mut white = gst::Buffer::from_mut_slice(vec![255u8; 96 * 8 * 4]);
-        gst_video::VideoMeta::add(white.make_mut(), gst_video::VideoFrameFlags::empty(), gst_video::VideoFormat::Bgra, 96, 8).unwrap();
-        let bar = gst_video::VideoOverlayRectangle::new_raw(&white, 0, 0, 96, 8, gst_video::VideoOverlayFormatFlags::empty());
+        gst_video::VideoMeta::add(
+            white.make_mut(),
+            gst_video::VideoFrameFlags::empty(),
+            gst_video::VideoFormat::Bgra,
+            96,
+            8,
+        )
+        .unwrap();
+        let bar =
+            gst_video::VideoOverlayRectangle::new_raw(&white, 0, 0, 96, 8, gst_video::VideoOverlayFormatFlags::empty());
         Some(gst_video::VideoOverlayComposition::new([&bar]).unwrap().to_value())
     });
     pipeline.play();

@@ -16,7 +16,10 @@ pub const DEPTHS_AND_CHANNELS: [&str; 9] =
 /// The smallest, widest and tallest frames, and some in between.
 pub fn sizes(rng: &mut Rng) -> Vec<(usize, usize)> {
     let random = (0..6).map(|_| (rng.usize(1..140), rng.usize(1..50)));
-    [(1, 1), (2, 2), (3, 1), (1, 3), (17, 5), (31, 33), (32, 16), (4099, 2), (2, 2051)].into_iter().chain(random).collect()
+    [(1, 1), (2, 2), (3, 1), (1, 3), (17, 5), (31, 33), (32, 16), (4099, 2), (2, 2051)]
+        .into_iter()
+        .chain(random)
+        .collect()
 }
 
 #[track_caller]
@@ -31,7 +34,8 @@ fn assert_filtered(actual: &[Grid], exact: &[Grid], frame: &Frame) {
 #[track_caller]
 pub fn check_up(frame: &Frame, result: &Frame) {
     let actual = result.picture();
-    let exact: Picture = frame.picture().iter().zip(&actual).map(|(grid, size)| up(grid, (size.width, size.height))).collect();
+    let exact: Picture =
+        frame.picture().iter().zip(&actual).map(|(grid, size)| up(grid, (size.width, size.height))).collect();
     assert_filtered(&actual, &exact, frame);
 }
 
@@ -107,11 +111,20 @@ fn hue_and_interlaced_video_do_not_negotiate() {
 /// Each level's picture, after checking the metas, the caps and that the rest of the frame is zero.
 pub fn levels_of(rig: &mut Rig, frame: &Frame, buffer: gst::Buffer) -> Vec<Picture> {
     let output = rig.pass(&frame.caps, buffer);
-    let (info, packed) = (PyramidInfo::from_caps(&rig.output_caps()).unwrap(), Frame::from_buffer(&rig.output_caps(), &output));
-    assert_eq!((info.width() as usize, info.height() as usize, info.format()), (frame.width, frame.height, &*frame.spec.name));
-    let mut regions: Vec<_> = output.iter_meta::<VideoRegionOfInterestMeta>().map(|meta| (meta.id(), meta.roi_type(), meta.rect())).collect();
+    let (info, packed) =
+        (PyramidInfo::from_caps(&rig.output_caps()).unwrap(), Frame::from_buffer(&rig.output_caps(), &output));
+    assert_eq!(
+        (info.width() as usize, info.height() as usize, info.format()),
+        (frame.width, frame.height, &*frame.spec.name)
+    );
+    let mut regions: Vec<_> =
+        output.iter_meta::<VideoRegionOfInterestMeta>().map(|meta| (meta.id(), meta.roi_type(), meta.rect())).collect();
     regions.sort_unstable();
-    assert!(regions.into_iter().eq((0..).zip(info.levels()).map(|(id, l)| (id, "pyramid-level", (l.x, l.y, l.width, l.height)))));
+    assert!(regions.into_iter().eq((0..).zip(info.levels()).map(|(id, l)| (
+        id,
+        "pyramid-level",
+        (l.x, l.y, l.width, l.height)
+    ))));
     let picture = packed.picture();
     let cut = |level: &Level| -> Picture {
         let [x, y, width, height] = [level.x, level.y, level.width, level.height].map(|n| n as usize);
@@ -119,14 +132,19 @@ pub fn levels_of(rig: &mut Rig, frame: &Frame, buffer: gst::Buffer) -> Vec<Pictu
     };
     let levels: Vec<Picture> = info.levels().iter().map(cut).collect();
     let lit = |grids: &[Grid]| grids.iter().flat_map(|grid| &grid.values).filter(|&&value| value != 0.0).count();
-    assert!(packed.has_zero_padding() && lit(&picture) == lit(&levels.concat()), "pixels outside the levels are not zero");
+    assert!(
+        packed.has_zero_padding() && lit(&picture) == lit(&levels.concat()),
+        "pixels outside the levels are not zero"
+    );
     levels
 }
 
 #[test]
 fn gaussian_levels_match_the_reference() {
     let mut rng = seeded(22);
-    for (format, scale) in [("GRAY8", 0.5), ("RGB48_LE", 0.5), ("GBR", 0.5), ("GRAY16_LE", 0.8409), ("BGR", 0.3), ("GRAY_F32LE", 0.7)] {
+    for (format, scale) in
+        [("GRAY8", 0.5), ("RGB48_LE", 0.5), ("GBR", 0.5), ("GRAY16_LE", 0.8409), ("BGR", 0.3), ("GRAY_F32LE", 0.7)]
+    {
         let mut rig = Rig::new(&format!("gpupyramid levels=4 scale={scale}"));
         for (width, height) in [(135, 77), (64, 64), (301, 1), (2, 90)] {
             let frame = Frame::random(&caps(format, width, height), &mut rng);
@@ -134,7 +152,8 @@ fn gaussian_levels_match_the_reference() {
             assert_equal(&levels[0], &frame.picture(), format);
             for pair in levels.windows(2) {
                 let size = (pair[1][0].width, pair[1][0].height);
-                let exact: Picture = pair[0].iter().map(|grid| if scale == 0.5 { down(grid) } else { shrink(grid, size) }).collect();
+                let exact: Picture =
+                    pair[0].iter().map(|grid| if scale == 0.5 { down(grid) } else { shrink(grid, size) }).collect();
                 assert_filtered(&pair[1], &exact, &frame);
             }
         }
@@ -153,11 +172,19 @@ fn laplacian_levels_and_gains_match_the_reference() {
     let collapse = "gpupyramid kind=laplacian ! gpupyrcollapse gains=\"<2,0.5,-1,3,9>\" ! capsfilter caps=video/x-raw,format=RGB_F32LE";
     let collapsed = Rig::new(collapse).run(&frame).picture();
     for (channel, grid) in frame.picture().iter().enumerate() {
-        let gaussian: Vec<Grid> = std::iter::successors(Some(grid.map(|value| value / 255.0)), |level| Some(down(level))).take(4).collect();
+        let gaussian: Vec<Grid> =
+            std::iter::successors(Some(grid.map(|value| value / 255.0)), |level| Some(down(level))).take(4).collect();
         let mut exact: Vec<Grid> = gaussian.windows(2).map(|pair| combined(&pair[0], 1.0, &pair[1], -1.0)).collect();
         exact.push(gaussian[3].clone());
-        assert_close(&levels.iter().map(|level| level[channel].clone()).collect::<Picture>(), &exact, "levels", |_, _| 1e-6);
-        let sum = [(2, -1.0), (1, 0.5), (0, 2.0)].iter().fold(exact[3].map(|value| 3.0 * value), |sum, &(level, gain)| combined(&exact[level], gain, &sum, 1.0));
+        assert_close(
+            &levels.iter().map(|level| level[channel].clone()).collect::<Picture>(),
+            &exact,
+            "levels",
+            |_, _| 1e-6,
+        );
+        let sum = [(2, -1.0), (1, 0.5), (0, 2.0)]
+            .iter()
+            .fold(exact[3].map(|value| 3.0 * value), |sum, &(level, gain)| combined(&exact[level], gain, &sum, 1.0));
         assert_close(&collapsed[channel..=channel], &[sum], "gains", |_, _| 1e-5);
     }
 }
@@ -168,7 +195,8 @@ fn a_laplacian_pyramid_collapses_to_its_input_exactly() {
     for format in ["GRAY8", "GRAY16_LE", "RGB", "RGBA64_LE"] {
         for (levels, width, height) in [(1, 1, 1), (2, 3, 3), (4, 135, 77), (7, 257, 33)] {
             let frame = Frame::random(&caps(format, width, height), &mut rng);
-            let result = Rig::new(&format!("gpupyramid kind=laplacian levels={levels} ! queue ! gpupyrcollapse")).run(&frame);
+            let result =
+                Rig::new(&format!("gpupyramid kind=laplacian levels={levels} ! queue ! gpupyrcollapse")).run(&frame);
             assert_eq!(result.spec.name, format);
             assert_equal(&result.picture(), &frame.picture(), format);
         }
@@ -178,7 +206,14 @@ fn a_laplacian_pyramid_collapses_to_its_input_exactly() {
 #[test]
 fn level_sizes() {
     init();
-    let widths = |scale, levels| PyramidInfo::new(levels, scale, 1920, 1080, "GRAY8").unwrap().levels().iter().map(|l| l.width).collect::<Vec<_>>();
+    let widths = |scale, levels| {
+        PyramidInfo::new(levels, scale, 1920, 1080, "GRAY8")
+            .unwrap()
+            .levels()
+            .iter()
+            .map(|l| l.width)
+            .collect::<Vec<_>>()
+    };
     for scale in [PyramidInfo::ORB_SCALE, 0.8409, 0.84085] {
         assert_eq!(widths(scale, 9), [1920, 1615, 1358, 1142, 960, 808, 679, 571, 480]);
     }
@@ -189,13 +224,17 @@ fn level_sizes() {
 #[test]
 fn levels_never_overlap() {
     let mut rng = seeded(25);
-    let pyramids = (0..300).filter_map(|_| PyramidInfo::new(rng.u32(1..30), 0.2 + 0.79 * rng.f64(), rng.u32(1..3000), rng.u32(1..3000), "RGB").ok());
+    let pyramids = (0..300).filter_map(|_| {
+        PyramidInfo::new(rng.u32(1..30), 0.2 + 0.79 * rng.f64(), rng.u32(1..3000), rng.u32(1..3000), "RGB").ok()
+    });
     let mut checked = 0;
     for info in pyramids {
         let (width, height) = info.frame_size();
         for (index, a) in info.levels().iter().enumerate() {
             assert!(a.x + a.width <= width && a.y + a.height <= height);
-            let is_apart = |b: &Level| a.x + a.width <= b.x || b.x + b.width <= a.x || a.y + a.height <= b.y || b.y + b.height <= a.y;
+            let is_apart = |b: &Level| {
+                a.x + a.width <= b.x || b.x + b.width <= a.x || a.y + a.height <= b.y || b.y + b.height <= a.y
+            };
             assert!(info.levels()[..index].iter().all(is_apart), "{info:?}");
         }
         checked += 1;
@@ -215,13 +254,18 @@ fn each_refusal_names_its_cause() {
         (PyramidInfo::new(2, 0.5, 0, 64, "RGB"), "not 0x64"),
         (PyramidInfo::new(2, 0.5, 64, 64, "NV12"), "subsampled format NV12"),
         (PyramidInfo::new(2, 0.5, 64, 64, "JPEG"), "unknown format JPEG"),
-        (PyramidInfo::new(8, 0.5, 64, 64, "RGB"), "Level 6 of a 64x64 pyramid at scale 0.5 would be 1x1: use at most 6 levels"),
+        (
+            PyramidInfo::new(8, 0.5, 64, 64, "RGB"),
+            "Level 6 of a 64x64 pyramid at scale 0.5 would be 1x1: use at most 6 levels",
+        ),
     ];
     for (result, cause) in refusals {
         assert_mentions(&result.unwrap_err().to_string(), &[cause]);
     }
     let frame = Frame::blank(&caps("GRAY8", 8, 8));
-    for (properties, cause) in [("levels=5", "would be 1x1"), ("scale=1", "below 1"), ("kind=laplacian scale=0.7", "must be 0.5")] {
+    for (properties, cause) in
+        [("levels=5", "would be 1x1"), ("scale=1", "below 1"), ("kind=laplacian scale=0.7", "must be 0.5")]
+    {
         assert_mentions(&Rig::new(&format!("gpupyramid {properties}")).refusal(&frame.caps, frame.buffer()), &[cause]);
     }
     let plain = Frame::blank(&caps("GRAY_F32LE", 8, 8));

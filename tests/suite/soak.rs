@@ -20,7 +20,12 @@ fn hooks() -> &'static Hooks {
 fn footprint() -> [i64; 4] {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let field = |name| status.split(name).nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap();
-    [field("VmRSS:"), hooks().read(Counter::LiveBytes), field("Threads:"), std::fs::read_dir("/proc/self/fd").unwrap().count() as i64]
+    [
+        field("VmRSS:"),
+        hooks().read(Counter::LiveBytes),
+        field("Threads:"),
+        std::fs::read_dir("/proc/self/fd").unwrap().count() as i64,
+    ]
 }
 
 fn assert_level(what: &str, early: [i64; 4], late: [i64; 4]) {
@@ -37,15 +42,22 @@ const EVERYTHING: &str = "video/x-raw,format=NV12,width=160,height=120 ! gpublob
 fn many_pipelines_start_at_once() {
     init();
     let run = || Running::start(&format!("videotestsrc num-buffers=20 pattern=ball ! {EVERYTHING}")).frames("sink");
-    let results: Vec<Vec<Frame>> = std::thread::scope(|scope| [(); 32].map(|()| scope.spawn(run)).map(|thread| thread.join().unwrap()).into());
+    let results: Vec<Vec<Frame>> =
+        std::thread::scope(|scope| [(); 32].map(|()| scope.spawn(run)).map(|thread| thread.join().unwrap()).into());
     let builds = hooks().read(Counter::Builds);
     let alone = run();
-    assert!(alone.len() == 20 && results.iter().all(|frames| frames.iter().map(|f| &f.bytes).eq(alone.iter().map(|f| &f.bytes))));
+    assert!(
+        alone.len() == 20
+            && results.iter().all(|frames| frames.iter().map(|f| &f.bytes).eq(alone.iter().map(|f| &f.bytes)))
+    );
 
     // Another context builds each program again, once.
     let selector = crate::rig::own_context("alone");
-    let description = EVERYTHING.split(" ! ").map(|part| if part.starts_with("gpu") { format!("{part} device={selector}") } else { part.into() });
-    Running::start(&format!("videotestsrc num-buffers=1 ! {}", description.collect::<Vec<_>>().join(" ! "))).frames("sink");
+    let description = EVERYTHING
+        .split(" ! ")
+        .map(|part| if part.starts_with("gpu") { format!("{part} device={selector}") } else { part.into() });
+    Running::start(&format!("videotestsrc num-buffers=1 ! {}", description.collect::<Vec<_>>().join(" ! ")))
+        .frames("sink");
     println!("32 pipelines: {} context, {builds} builds", hooks().read(Counter::Contexts));
     assert_eq!((hooks().read(Counter::Contexts), builds), (1, Hooks::of(&selector).read(Counter::Builds)));
 }
@@ -96,7 +108,8 @@ fn waiting_leaves_the_cpu_free() {
         "videotestsrc num-buffers=1 ! video/x-raw,format=NV12,width=1920,height=1080 ! imagefreeze is-live=true ! video/x-raw,framerate=30/1 \
          ! gpucolorconvert ! video/x-raw,format=BGR ! appsink name=sink",
     );
-    let frames = |count| (0..count).for_each(|_| drop(pipeline.pull("sink").unwrap().buffer().unwrap().map_readable().unwrap()));
+    let frames =
+        |count| (0..count).for_each(|_| drop(pipeline.pull("sink").unwrap().buffer().unwrap().map_readable().unwrap()));
     frames(90);
     let live = share_of_a_core(&|| frames(90));
     pipeline.0.set_state(gst::State::Paused).unwrap();
@@ -117,7 +130,12 @@ fn a_frame_over_2_gib_is_right() {
     let exact: Vec<_> = frame.band(4316..4320).iter().map(|grid| up(grid, (16384, 8))).collect();
     let last_rows = || (4..8).flat_map(|y| (0..16384).map(move |x| (x, y)));
     for (x, y) in last_rows() {
-        assert!(view.pixel(x, 8632 + y).iter().zip(&exact).all(|(&got, exact)| (f64::from(got) - exact.at(x as usize, y as usize)).abs() < 1e-6));
+        assert!(
+            view.pixel(x, 8632 + y)
+                .iter()
+                .zip(&exact)
+                .all(|(&got, exact)| (f64::from(got) - exact.at(x as usize, y as usize)).abs() < 1e-6)
+        );
     }
     let mut rig = crate::conversions::converter("", "BGRA_F32LE");
     let swapped = rig.pass(&doubled_caps, doubled.clone());

@@ -23,7 +23,9 @@ fn a_chain_makes_one_upload_and_one_download_and_stops_allocating() {
     ));
     let mut rng = seeded(90);
     let mut run = |frames: i64| {
-        let read = || [Counter::UploadedBytes, Counter::DownloadedBytes, Counter::Allocations].map(|counter| hooks.read(counter));
+        let read = || {
+            [Counter::UploadedBytes, Counter::DownloadedBytes, Counter::Allocations].map(|counter| hooks.read(counter))
+        };
         let before = read();
         for _ in 0..frames {
             let frame = Frame::random(&caps("NV12", 96, 64), &mut rng);
@@ -78,7 +80,10 @@ fn large_frames_are_right_in_stripes() {
     let mut rng = seeded(92);
     let cases = [
         ("gpucolorconvert ! capsfilter caps=video/x-raw,format=BGR", "NV12"),
-        ("gpucolorconvert ! capsfilter caps=video/x-raw,format=NV12,chroma-site=cosited", "BGRA,interlace-mode=interleaved"),
+        (
+            "gpucolorconvert ! capsfilter caps=video/x-raw,format=NV12,chroma-site=cosited",
+            "BGRA,interlace-mode=interleaved",
+        ),
         ("gpupyrup", "NV12"),
         ("gpupyrdown", "RGBA"),
     ];
@@ -103,7 +108,8 @@ fn memory_from_another_context_and_parts_of_our_own_are_read() {
     assert_eq!(there_and_back(&format!("device={}", own_context("other"))), there_and_back(""));
 
     let mut up = Rig::new("gpupyrup");
-    let lower_half = up.pass(&frame.caps, frame.buffer()).copy_region(gst::BufferCopyFlags::MEMORY, 128 * 48..).unwrap();
+    let lower_half =
+        up.pass(&frame.caps, frame.buffer()).copy_region(gst::BufferCopyFlags::MEMORY, 128 * 48..).unwrap();
     let result = Rig::new("gpupyrdown").run_buffer(&caps("GRAY8", 128, 48), lower_half.clone());
     check_down(&Frame::from_buffer(&caps("GRAY8", 128, 48), &lower_half), &result);
 }
@@ -113,7 +119,8 @@ fn a_frame_changed_on_the_host_is_uploaded_again() {
     let mut rng = seeded(94);
     let (mut first, mut second) = (Rig::new("gpupyrup"), Rig::new("gpupyrdown"));
     for _ in 0..3 {
-        let (source, drawn) = (Frame::random(&caps("GRAY8", 32, 32), &mut rng), Frame::random(&caps("GRAY8", 64, 64), &mut rng));
+        let (source, drawn) =
+            (Frame::random(&caps("GRAY8", 32, 32), &mut rng), Frame::random(&caps("GRAY8", 64, 64), &mut rng));
         let mut between = first.pass(&source.caps, source.buffer());
         second.pass(&drawn.caps, between.clone());
         between.get_mut().unwrap().copy_from_slice(0, &drawn.bytes).unwrap();

@@ -29,7 +29,8 @@ struct Coding {
 impl Coding {
     fn of(frame: &Frame) -> Self {
         let spec = &frame.spec;
-        let mut coding = Self { turn: spec.turn, ..Self::plain(spec.model, if spec.bits[0] < 8 { 255.0 } else { spec.top(0) }) };
+        let mut coding =
+            Self { turn: spec.turn, ..Self::plain(spec.model, if spec.bits[0] < 8 { 255.0 } else { spec.top(0) }) };
         if spec.standard.is_some() {
             let info = VideoInfo::from_caps(&frame.caps).unwrap();
             coding.limited = info.colorimetry().range() == VideoColorRange::Range16_235;
@@ -92,8 +93,10 @@ impl Coding {
     }
 }
 
-const TO_XYZ: [Pixel; 3] = [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]];
-const FROM_XYZ: [Pixel; 3] = [[3.240479, -1.53715, -0.498535], [-0.969256, 1.875991, 0.041556], [0.055648, -0.204043, 1.057311]];
+const TO_XYZ: [Pixel; 3] =
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]];
+const FROM_XYZ: [Pixel; 3] =
+    [[3.240479, -1.53715, -0.498535], [-0.969256, 1.875991, 0.041556], [0.055648, -0.204043, 1.057311]];
 
 fn shift(value: f64, bits: i32) -> f64 {
     (value / f64::from(1 << bits) + 0.5).floor()
@@ -114,7 +117,13 @@ pub fn encode(model: Model, [r, g, b]: Pixel, top: f64, turn: f64) -> Pixel {
     let y = if float { 0.299 * r + 0.587 * g + 0.114 * b } else { shift(4899.0 * r + 9617.0 * g + 1868.0 * b, 14) };
     let (v, m) = (r.max(g).max(b), r.min(g).min(b));
     let d = v - m;
-    let n = if v == r { g - b } else if v == g { b - r + 2.0 * d } else { r - g + 4.0 * d };
+    let n = if v == r {
+        g - b
+    } else if v == g {
+        b - r + 2.0 * d
+    } else {
+        r - g + 4.0 * d
+    };
     let hue = || (60.0 * ratio(n, d)).rem_euclid(360.0);
     match (model, float) {
         (Model::Grey, _) => [y; 3],
@@ -136,11 +145,20 @@ pub fn decode(model: Model, [a, b, c]: Pixel, top: f64) -> Pixel {
     let sectors = |high: f64, low: f64| {
         let position = if a.is_finite() { a.rem_euclid(360.0) / 60.0 } else { 0.0 };
         let (rise, fall) = (low + (high - low) * position.fract(), high - (high - low) * position.fract());
-        [[high, rise, low], [fall, high, low], [low, high, rise], [low, fall, high], [rise, low, high], [high, low, fall]][position as usize % 6]
+        [
+            [high, rise, low],
+            [fall, high, low],
+            [low, high, rise],
+            [low, fall, high],
+            [rise, low, high],
+            [high, low, fall],
+        ][position as usize % 6]
     };
     match (model, top == 1.0) {
         (Model::Grey, _) => [a; 3],
-        (Model::YCrCb, true) => [a + 1.403 * (b - 0.5), a - 0.714 * (b - 0.5) - 0.344 * (c - 0.5), a + 1.773 * (c - 0.5)],
+        (Model::YCrCb, true) => {
+            [a + 1.403 * (b - 0.5), a - 0.714 * (b - 0.5) - 0.344 * (c - 0.5), a + 1.773 * (c - 0.5)]
+        }
         (Model::YCrCb, false) => {
             let (cr, cb) = (b - (top + 1.0) / 2.0, c - (top + 1.0) / 2.0);
             [a + shift(22987.0 * cr, 14), a + shift(-11698.0 * cr - 5636.0 * cb, 14), a + shift(29049.0 * cb, 14)]
@@ -158,7 +176,10 @@ pub fn decode(model: Model, [a, b, c]: Pixel, top: f64) -> Pixel {
 /// Pairs that the manual defines outright. Others are defined through a rounded RGB picture.
 pub fn is_direct(from: &Spec, to: &Spec) -> bool {
     let is_exact = |model| matches!(model, Model::Grey | Model::Rgb);
-    from.model == to.model || is_exact(from.model) || to.model == Model::Rgb || (from.model, to.model) == (Model::Yuv, Model::Grey)
+    from.model == to.model
+        || is_exact(from.model)
+        || to.model == Model::Rgb
+        || (from.model, to.model) == (Model::Yuv, Model::Grey)
 }
 
 /// Not yet rounded.
@@ -179,9 +200,19 @@ fn convert_pixel(pixel: Pixel, from: &Coding, to: &Coding) -> Pixel {
         };
         let (red, blue) = to.red_and_blue;
         let y = red * r + (1.0 - red - blue) * g + blue * b;
-        return to.numbers(if to.model == Model::Yuv { [y, (b - y) / (2.0 - 2.0 * blue), (r - y) / (2.0 - 2.0 * red)] } else { [r, g, b] });
+        return to.numbers(if to.model == Model::Yuv {
+            [y, (b - y) / (2.0 - 2.0 * blue), (r - y) / (2.0 - 2.0 * red)]
+        } else {
+            [r, g, b]
+        });
     }
-    let top = if from.is_float() || to.is_float() { 1.0 } else if from.top.max(to.top) > 255.0 { 65535.0 } else { 255.0 };
+    let top = if from.is_float() || to.is_float() {
+        1.0
+    } else if from.top.max(to.top) > 255.0 {
+        65535.0
+    } else {
+        255.0
+    };
     let step = |pixel, from: &Coding, to: &Coding| to.rounded(from.recoded(pixel, to));
     let rgb = Coding::plain(Model::Rgb, top);
 
@@ -211,7 +242,9 @@ fn taps(index: usize, factor: usize, cosited: bool, nearest: bool, up: bool) -> 
             vec![(position.floor(), 1.0 - past), (position.floor() + 1.0, past)]
         }
         (false, true, _) => vec![(at * n, 1.0)],
-        (false, false, true) => (1 - factor as i32..factor as i32).map(f64::from).map(|d| (at * n + d, (n - d.abs()) / (n * n))).collect(),
+        (false, false, true) => {
+            (1 - factor as i32..factor as i32).map(f64::from).map(|d| (at * n + d, (n - d.abs()) / (n * n))).collect()
+        }
         (false, false, false) => (0..factor).map(|d| (at * n + d as f64, 1.0 / n)).collect(),
     }
 }
@@ -235,25 +268,37 @@ pub fn convert(source: &Picture, from: &Frame, to: &Frame, options: Options) -> 
     let (width, height) = (source[0].width, source[0].height);
     let (input, output) = (Coding::of(from), Coding::of(to));
     let widen = |channel: usize, value: f64| match from.spec.bits[channel] as i32 {
-        bits @ (5 | 6) => value * 2f64.powi(8 - bits) + if options.zero_low_bits { 0.0 } else { (value / 2f64.powi(2 * bits - 8)).floor() },
+        bits @ (5 | 6) => {
+            value * 2f64.powi(8 - bits)
+                + if options.zero_low_bits { 0.0 } else { (value / 2f64.powi(2 * bits - 8)).floor() }
+        }
         _ => value,
     };
     let full_size = |nearest: [bool; 2]| -> Picture {
         let grids: Vec<Grid> = (0..3)
             .map(|channel| match channel % from.spec.channels().min(3) {
-                c @ 1.. if from.spec.subsampling != (1, 1) => resample(&source[c], (width, height), from, nearest, true),
+                c @ 1.. if from.spec.subsampling != (1, 1) => {
+                    resample(&source[c], (width, height), from, nearest, true)
+                }
                 c => source[c].map(|value| widen(c, value)),
             })
             .collect();
-        let pixels: Vec<_> = (0..width * height).map(|i| convert_pixel([0, 1, 2].map(|c| grids[c].values[i]), &input, &output)).collect();
-        (0..3).map(|channel| Grid { width, height, values: pixels.iter().map(|pixel| pixel[channel]).collect() }).collect()
+        let pixels: Vec<_> = (0..width * height)
+            .map(|i| convert_pixel([0, 1, 2].map(|c| grids[c].values[i]), &input, &output))
+            .collect();
+        (0..3)
+            .map(|channel| Grid { width, height, values: pixels.iter().map(|pixel| pixel[channel]).collect() })
+            .collect()
     };
     let mut result = full_size([options.nearest; 2]);
     if to.spec.subsampling != (1, 1) {
         let factors = |frame: &Frame| [frame.spec.subsampling.0, frame.spec.subsampling.1];
-        let copied = [0, 1].map(|axis| options.nearest || (factors(from)[axis], input.cosited[axis]) == (factors(to)[axis], output.cosited[axis]));
+        let copied = [0, 1].map(|axis| {
+            options.nearest || (factors(from)[axis], input.cosited[axis]) == (factors(to)[axis], output.cosited[axis])
+        });
         let [across, down] = factors(to);
-        let rows = (0..).take_while(|y| (if to.interlaced { y / 2 * 2 * down + y % 2 } else { y * down }) < height).count();
+        let rows =
+            (0..).take_while(|y| (if to.interlaced { y / 2 * 2 * down + y % 2 } else { y * down }) < height).count();
         for (channel, grid) in full_size(copied).iter().enumerate().skip(1) {
             result[channel] = resample(grid, (width.div_ceil(across), rows), to, copied, false);
         }
@@ -261,7 +306,11 @@ pub fn convert(source: &Picture, from: &Frame, to: &Frame, options: Options) -> 
     result.truncate(to.spec.channels());
     if to.spec.channels() == 4 {
         let top = if to.spec.bits[3] == 1 { 255.0 } else { to.spec.top(3) };
-        result.push(source.get(3).map_or(Grid::from_fn(width, height, |_, _| top), |alpha| alpha.map(|a| a * top / from.spec.top(3))));
+        result.push(
+            source
+                .get(3)
+                .map_or(Grid::from_fn(width, height, |_, _| top), |alpha| alpha.map(|a| a * top / from.spec.top(3))),
+        );
     }
     result
 }
@@ -276,10 +325,14 @@ pub fn assert_converted(source: &Picture, from: &Frame, actual: &Picture, to: &F
 #[track_caller]
 pub fn assert_near(source: &Picture, from: &Frame, exact: &Picture, actual: &Picture, to: &Frame) {
     let (input, output) = (&from.spec, &to.spec);
-    let has_yuv = [input.model, output.model].contains(&Model::Yuv) || Coding::of(from).limited != Coding::of(to).limited;
+    let has_yuv =
+        [input.model, output.model].contains(&Model::Yuv) || Coding::of(from).limited != Coding::of(to).limited;
     let is_8_bit_hsv = output.model == Model::Hsv && input.depth().max(output.depth()) == 8;
     let has_real_hue = input.model != output.model && (input.has_hue() || output.has_hue() && !is_8_bit_hsv);
-    let is_inexact = has_yuv || has_real_hue || input.float || input.model != output.model && input.depth() != output.depth() && input.model == Model::YCrCb;
+    let is_inexact = has_yuv
+        || has_real_hue
+        || input.float
+        || input.model != output.model && input.depth() != output.depth() && input.model == Model::YCrCb;
     let is_grey = |index: usize| {
         let values = || source.iter().take(3).map(|grid| grid.values[index] / input.top(0));
         values().fold(0.0, f64::max) - values().fold(1.0, f64::min) < 0.001
@@ -298,16 +351,23 @@ pub fn assert_near(source: &Picture, from: &Frame, exact: &Picture, actual: &Pic
             let limited = |value: f64| if output.float { value } else { value.clamp(0.0, top) };
             let is_right = if is_hue {
                 let distance = (got - exact).rem_euclid(output.turn);
-                distance.min(output.turn - distance) <= tolerance && (got < output.turn || (input.model, input.turn) == (output.model, output.turn))
+                distance.min(output.turn - distance) <= tolerance
+                    && (got < output.turn || (input.model, input.turn) == (output.model, output.turn))
             } else if output.bits[0] < 8 {
-                let packed = |value: f64| if bits == 1 { value.min(1.0) } else { (value / 2f64.powi(8 - bits as i32)).floor() };
+                let packed =
+                    |value: f64| if bits == 1 { value.min(1.0) } else { (value / 2f64.powi(8 - bits as i32)).floor() };
                 (packed(limited(exact - tolerance).ceil())..=packed(limited(exact + tolerance).floor())).contains(&got)
             } else {
                 (got - limited(exact)).abs() <= tolerance
             };
             let is_unstable = has_real_hue && output.has_hue() && input.depth() > 8 && channel < 3;
             let (x, y) = (index % actual.width, index / actual.width);
-            assert!(is_right || is_unstable && is_grey(index), "channel {channel} at {x},{y} is {got}, not {exact}\n{}\n{}", from.caps, to.caps);
+            assert!(
+                is_right || is_unstable && is_grey(index),
+                "channel {channel} at {x},{y} is {got}, not {exact}\n{}\n{}",
+                from.caps,
+                to.caps
+            );
         }
     }
 }

@@ -7,7 +7,8 @@ type Taps = Vec<(usize, f64)>;
 fn separable(grid: &Grid, (width, height): (usize, usize), taps: impl Fn(usize, usize, usize) -> Taps) -> Grid {
     let columns: Vec<Taps> = (0..width).map(|x| taps(x, grid.width, width)).collect();
     let rows: Vec<Taps> = (0..height).map(|y| taps(y, grid.height, height)).collect();
-    let across = Grid::from_fn(width, grid.height, |x, y| columns[x].iter().map(|&(at, weight)| weight * grid.at(at, y)).sum());
+    let across =
+        Grid::from_fn(width, grid.height, |x, y| columns[x].iter().map(|&(at, weight)| weight * grid.at(at, y)).sum());
     Grid::from_fn(width, height, |x, y| rows[y].iter().map(|&(at, weight)| weight * across.at(x, at)).sum())
 }
 
@@ -26,7 +27,10 @@ fn blur_taps(centre: usize, count: usize) -> Taps {
         }
         if count == 1 { 0 } else { index as usize }
     };
-    (-2..=2).zip([1.0, 4.0, 6.0, 4.0, 1.0]).map(|(by, weight)| (mirrored(centre as isize + by), weight / 16.0)).collect()
+    (-2..=2)
+        .zip([1.0, 4.0, 6.0, 4.0, 1.0])
+        .map(|(by, weight)| (mirrored(centre as isize + by), weight / 16.0))
+        .collect()
 }
 
 pub fn down(grid: &Grid) -> Grid {

@@ -71,7 +71,8 @@ impl Frame {
         let mut frame = Self::blank(caps);
         for (index, plane) in frame.planes.iter().enumerate() {
             for y in 0..plane.rows {
-                let (pattern, bytes) = (row(index, y), &mut frame.bytes[plane.offset + y * plane.stride..][..plane.row_bytes]);
+                let (pattern, bytes) =
+                    (row(index, y), &mut frame.bytes[plane.offset + y * plane.stride..][..plane.row_bytes]);
                 bytes.iter_mut().zip(pattern.iter().cycle()).for_each(|(byte, value)| *byte = *value);
             }
         }
@@ -147,7 +148,8 @@ impl Frame {
     /// The samples of some rows, which must start at a multiple of the subsampling.
     pub fn band(&self, rows: Range<usize>) -> Picture {
         if self.spec.standard.is_none() {
-            let grid = |channel| Grid::from_fn(self.width, rows.len(), |x, y| self.added_sample(channel, x, rows.start + y));
+            let grid =
+                |channel| Grid::from_fn(self.width, rows.len(), |x, y| self.added_sample(channel, x, rows.start + y));
             return (0..self.spec.channels()).map(grid).collect();
         }
         let lines: Vec<_> = rows.clone().map(|y| self.unpack(y)).collect();
@@ -157,7 +159,9 @@ impl Frame {
             let line_of = |y: usize| if self.interlaced { y / 2 * 2 * down + y % 2 } else { y * down };
             let height = (0..).take_while(|&y| line_of(y) < rows.len()).count();
             Grid::from_fn(self.width.div_ceil(across), height, |x, y| {
-                f64::from(lines[line_of(y)][4 * x * across + (channel + 1) % 4] >> (unpacked_bits - self.spec.bits[channel]))
+                f64::from(
+                    lines[line_of(y)][4 * x * across + (channel + 1) % 4] >> (unpacked_bits - self.spec.bits[channel]),
+                )
             })
         };
         (0..self.spec.channels()).map(grid).collect()
@@ -169,8 +173,13 @@ impl Frame {
             return f64::from(pixel >> [10, 5, 0, 15][channel] & 31);
         }
         let size = self.spec.bits[0] as usize / 8;
-        let (plane, index) = if self.planes.len() > 1 { (channel, x) } else { (0, x * self.spec.channels() + self.spec.places[channel]) };
-        let bits = self.row(plane, y)[index * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let (plane, index) = if self.planes.len() > 1 {
+            (channel, x)
+        } else {
+            (0, x * self.spec.channels() + self.spec.places[channel])
+        };
+        let bits =
+            self.row(plane, y)[index * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         match (self.spec.float, size) {
             (true, 4) => f32::from_bits(bits as u32).into(),
             (true, _) => f64::from_bits(bits),
@@ -179,12 +188,23 @@ impl Frame {
     }
 
     /// Calls one of a format's line functions on this frame's planes.
-    fn with_planes<T>(&self, bytes: *mut u8, call: impl FnOnce(&gst_video::ffi::GstVideoFormatInfo, u32, [glib::ffi::gpointer; 4], [i32; 4]) -> T) -> T {
+    fn with_planes<T>(
+        &self,
+        bytes: *mut u8,
+        call: impl FnOnce(&gst_video::ffi::GstVideoFormatInfo, u32, [glib::ffi::gpointer; 4], [i32; 4]) -> T,
+    ) -> T {
         let plane = |index: usize| self.planes[index % self.planes.len()];
-        let info: *const gst_video::ffi::GstVideoFormatInfo = glib::translate::ToGlibPtr::to_glib_none(self.spec.standard.as_ref().unwrap()).0;
-        let flags = gst_video::ffi::GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE | if self.interlaced { gst_video::ffi::GST_VIDEO_PACK_FLAG_INTERLACED } else { 0 };
+        let info: *const gst_video::ffi::GstVideoFormatInfo =
+            glib::translate::ToGlibPtr::to_glib_none(self.spec.standard.as_ref().unwrap()).0;
+        let flags = gst_video::ffi::GST_VIDEO_PACK_FLAG_TRUNCATE_RANGE
+            | if self.interlaced { gst_video::ffi::GST_VIDEO_PACK_FLAG_INTERLACED } else { 0 };
         // SAFETY: format infos are static.
-        call(unsafe { &*info }, flags, [0, 1, 2, 3].map(|index| bytes.wrapping_add(plane(index).offset).cast()), [0, 1, 2, 3].map(|index| plane(index).stride as i32))
+        call(
+            unsafe { &*info },
+            flags,
+            [0, 1, 2, 3].map(|index| bytes.wrapping_add(plane(index).offset).cast()),
+            [0, 1, 2, 3].map(|index| plane(index).stride as i32),
+        )
     }
 
     /// A line as GStreamer unpacks it: alpha and three channels a pixel, at 8 or 16 bits.
@@ -192,9 +212,22 @@ impl Frame {
         let mut line = vec![0u16; 4 * self.width + 16];
         // SAFETY: the planes hold this frame, which is only read, and the line has room for 16-bit pixels.
         self.with_planes(self.bytes.as_ptr().cast_mut(), |info, flags, mut planes, strides| unsafe {
-            info.unpack_func.unwrap()(info, flags, line.as_mut_ptr().cast(), planes.as_mut_ptr().cast(), strides.as_ptr().cast(), 0, y as i32, self.width as i32);
+            info.unpack_func.unwrap()(
+                info,
+                flags,
+                line.as_mut_ptr().cast(),
+                planes.as_mut_ptr().cast(),
+                strides.as_ptr().cast(),
+                0,
+                y as i32,
+                self.width as i32,
+            );
         });
-        if self.spec.depth() == 16 { line } else { line.iter().flat_map(|pair| pair.to_ne_bytes().map(u16::from)).collect() }
+        if self.spec.depth() == 16 {
+            line
+        } else {
+            line.iter().flat_map(|pair| pair.to_ne_bytes().map(u16::from)).collect()
+        }
     }
 
     /// The frame after GStreamer has unpacked and packed each line.
@@ -207,7 +240,17 @@ impl Frame {
             }
             // SAFETY: the copy has this frame's layout, and the line holds a row of unpacked pixels.
             self.with_planes(copy.bytes.as_mut_ptr(), |info, flags, mut planes, strides| unsafe {
-                info.pack_func.unwrap()(info, flags, line.as_mut_ptr().cast(), 0, planes.as_mut_ptr().cast(), strides.as_ptr().cast(), 0, y as i32, self.width as i32);
+                info.pack_func.unwrap()(
+                    info,
+                    flags,
+                    line.as_mut_ptr().cast(),
+                    0,
+                    planes.as_mut_ptr().cast(),
+                    strides.as_ptr().cast(),
+                    0,
+                    y as i32,
+                    self.width as i32,
+                );
             });
         }
         copy
@@ -216,7 +259,8 @@ impl Frame {
 
 fn standard_planes(info: &VideoInfo, spec: &Spec) -> (Vec<Plane>, usize) {
     let plane = |index: usize| {
-        let on_plane = || (0..info.n_components() as u8).filter(|&component| info.comp_plane(component) as usize == index);
+        let on_plane =
+            || (0..info.n_components() as u8).filter(|&component| info.comp_plane(component) as usize == index);
         let row_bytes = on_plane().map(|c| info.comp_width(c) as usize * info.comp_pstride(c) as usize).max().unwrap();
         let first = on_plane().next().unwrap();
         let has_field_chroma = info.is_interlaced() && spec.subsampling_of(first.into()).1 > 1;

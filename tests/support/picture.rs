@@ -36,7 +36,11 @@ impl Grid {
 pub fn assert_close(actual: &[Grid], expected: &[Grid], what: &str, tolerance: impl Fn(usize, usize) -> f64) {
     assert_eq!(actual.len(), expected.len(), "{what}: channels");
     for (channel, (actual, expected)) in actual.iter().zip(expected).enumerate() {
-        assert_eq!((actual.width, actual.height), (expected.width, expected.height), "{what}: size of channel {channel}");
+        assert_eq!(
+            (actual.width, actual.height),
+            (expected.width, expected.height),
+            "{what}: size of channel {channel}"
+        );
         for (index, (&got, &wanted)) in actual.values.iter().zip(&expected.values).enumerate() {
             let (x, y) = (index % actual.width, index / actual.width);
             assert!(

@@ -52,7 +52,13 @@ impl Spec {
     fn added(name: &str) -> Self {
         let stem = name.split('_').next().unwrap().trim_end_matches(|c: char| c.is_ascii_digit() || c == 'P');
         let stem = stem.replace("GRAY", "Y").replace("Cr", "U").replace("Cb", "W");
-        let orders = [("YUWA", Model::YCrCb), ("XYZA", Model::Xyz), ("HSVA", Model::Hsv), ("HLSA", Model::Hls), ("RGBA", Model::Rgb)];
+        let orders = [
+            ("YUWA", Model::YCrCb),
+            ("XYZA", Model::Xyz),
+            ("HSVA", Model::Hsv),
+            ("HLSA", Model::Hls),
+            ("RGBA", Model::Rgb),
+        ];
         let (order, model) = orders.into_iter().find(|(order, _)| stem.chars().all(|c| order.contains(c))).unwrap();
         let places: Vec<usize> = order.chars().filter_map(|letter| stem.find(letter)).collect();
         let has = |part: &str| name.contains(part);
@@ -60,7 +66,11 @@ impl Spec {
         let float = has("_F32") || has("_F64");
         Self {
             name: name.into(),
-            model: [(has("_SUM_"), Model::Table), (places.len() == 1, Model::Grey), (true, model)].into_iter().find(|(is, _)| *is).unwrap().1,
+            model: [(has("_SUM_"), Model::Table), (places.len() == 1, Model::Grey), (true, model)]
+                .into_iter()
+                .find(|(is, _)| *is)
+                .unwrap()
+                .1,
             bits: if has("1555") { vec![5, 5, 5, 1] } else { vec![bits.map_or(8, |(_, bits)| bits); places.len()] },
             float,
             turn: [(float, 360.0), (has("_FULL"), 256.0), (true, 180.0)].into_iter().find(|(is, _)| *is).unwrap().1,

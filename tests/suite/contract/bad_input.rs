@@ -33,5 +33,8 @@ pub fn frames_over_the_limits_are_refused(subject: Subject) {
 
     // Within those limits, small work-groups and little local memory change nothing.
     let frame = Frame::random(&caps("BGR", 150, 40), &mut seeded(70));
-    assert!(subject.product(&Rig::new(&subject.on(&selector)).pass(&frame.caps, frame.buffer())) == subject.expected(&frame));
+    assert!(
+        subject.product(&Rig::new(&subject.on(&selector)).pass(&frame.caps, frame.buffer()))
+            == subject.expected(&frame)
+    );
 }

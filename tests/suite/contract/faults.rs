@@ -27,7 +27,8 @@ fn stream(rig: &mut Rig, subject: Subject, frames: &[(Frame, Product)]) -> bool 
 }
 
 pub fn each_fault_gives_one_error_and_no_wrong_frame(subject: Subject) {
-    let (mut rng, selector) = (seeded(80), own_context(&format!("faults+{}", subject.elements.replace(|c: char| !c.is_alphabetic(), ""))));
+    let (mut rng, selector) =
+        (seeded(80), own_context(&format!("faults+{}", subject.elements.replace(|c: char| !c.is_alphabetic(), ""))));
     let frames = (0..4).map(|_| Frame::random(&caps("GRAY8", 64, 48), &mut rng));
     let frames: Vec<_> = frames.map(|frame| (frame.clone(), subject.expected(&frame))).collect();
     let hooks = Hooks::of(&selector);
@@ -43,7 +44,10 @@ pub fn each_fault_gives_one_error_and_no_wrong_frame(subject: Subject) {
             let errors = rig.errors();
             assert!(errors.len() == 1 && has_struck || errors.is_empty() && went_well, "{fault:?} {nth}: {errors:?}");
             if let [error] = &errors[..] {
-                assert_mentions(error, &["OpenCL failed to", if fault == Fault::Build { "injected fault" } else { "out of" }]);
+                assert_mentions(
+                    error,
+                    &["OpenCL failed to", if fault == Fault::Build { "injected fault" } else { "out of" }],
+                );
                 reported += 1;
             }
             if fault != Fault::Build {

@@ -11,12 +11,20 @@ pub fn strides_do_not_matter(subject: Subject) {
     for (format, height) in [("GRAY8", 5), ("BGR", 5), ("BGR", 45)] {
         let frame = Frame::random(&caps(format, 321, height), &mut rng);
         let plane = frame.planes[0];
-        let mut bottom_up = gst::Buffer::from_mut_slice(frame.bytes.rchunks(plane.stride).flatten().copied().collect::<Vec<_>>());
+        let mut bottom_up =
+            gst::Buffer::from_mut_slice(frame.bytes.rchunks(plane.stride).flatten().copied().collect::<Vec<_>>());
         frame.describe(bottom_up.make_mut(), &[(height - 1) * plane.stride], &[-(plane.stride as i32)]);
         let mut in_pieces = gst::Buffer::new();
-        frame.bytes.chunks(frame.bytes.len() / 3 + 1).for_each(|piece| in_pieces.make_mut().append_memory(gst::Memory::from_slice(piece.to_vec())));
+        frame
+            .bytes
+            .chunks(frame.bytes.len() / 3 + 1)
+            .for_each(|piece| in_pieces.make_mut().append_memory(gst::Memory::from_slice(piece.to_vec())));
         let expected = subject.expected(&frame);
-        for (index, buffer) in [frame.restrided(0, 0, false), frame.restrided(3, 7, false), bottom_up, in_pieces, rig.pooled(&frame)].into_iter().enumerate() {
+        for (index, buffer) in
+            [frame.restrided(0, 0, false), frame.restrided(3, 7, false), bottom_up, in_pieces, rig.pooled(&frame)]
+                .into_iter()
+                .enumerate()
+        {
             assert!(subject.product(&rig.pass(&frame.caps, buffer)) == expected, "{format}, layout {index}");
         }
     }
@@ -70,20 +78,28 @@ pub fn arbitrary_layouts_are_right_or_refused(subject: Subject) {
         let (mut offsets, mut strides) = (Vec::new(), Vec::new());
         for plane in &blank.planes {
             let stride = (plane.row_bytes + rng.usize(..9)) as i32;
-            strides.push(*rng.choice(&[stride, stride, stride, stride, stride, stride, stride, -stride, 0, i32::MAX, i32::MIN]).unwrap());
+            strides.push(
+                *rng.choice(&[stride, stride, stride, stride, stride, stride, stride, -stride, 0, i32::MAX, i32::MIN])
+                    .unwrap(),
+            );
             offsets.push(if rng.u8(..20) == 0 { usize::MAX - rng.usize(..99) } else { rng.usize(..=bytes.len() / 2) });
         }
         let row = |plane: usize, y: usize| {
-            let (start, length) = (offsets[plane] as i128 + y as i128 * i128::from(strides[plane]), blank.planes[plane].row_bytes);
+            let (start, length) =
+                (offsets[plane] as i128 + y as i128 * i128::from(strides[plane]), blank.planes[plane].row_bytes);
             let rows_overlap = blank.planes[plane].rows > 1 && (strides[plane].unsigned_abs() as usize) < length;
             bytes.get(usize::try_from(start).ok()?..)?.get(..length).filter(|_| !rows_overlap)
         };
-        let is_valid = blank.planes.iter().enumerate().all(|(index, plane)| (0..plane.rows).all(|y| row(index, y).is_some()));
+        let is_valid =
+            blank.planes.iter().enumerate().all(|(index, plane)| (0..plane.rows).all(|y| row(index, y).is_some()));
         let mut buffer = gst::Buffer::from_mut_slice(bytes.clone());
         blank.describe(buffer.make_mut(), &offsets, &strides);
         if is_valid {
             let tight = Frame::from_rows(&blank.caps, |plane, y| row(plane, y).unwrap().to_vec());
-            assert!(subject.product(&subject.rig().pass(&blank.caps, buffer)) == subject.expected(&tight), "{offsets:?} {strides:?}");
+            assert!(
+                subject.product(&subject.rig().pass(&blank.caps, buffer)) == subject.expected(&tight),
+                "{offsets:?} {strides:?}"
+            );
         } else {
             crate::rig::assert_mentions(&subject.rig().refusal(&blank.caps, buffer), &["stride"]);
         }

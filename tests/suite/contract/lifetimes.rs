@@ -10,7 +10,9 @@ use crate::support::frame::{Frame, caps};
 
 /// Each frame differs from every other.
 fn source(frames: usize) -> String {
-    format!("videotestsrc num-buffers={frames} pattern=zone-plate kx2=20 ky2=20 kt=1 ! video/x-raw,format=BGR,width=96,height=64")
+    format!(
+        "videotestsrc num-buffers={frames} pattern=zone-plate kx2=20 ky2=20 kt=1 ! video/x-raw,format=BGR,width=96,height=64"
+    )
 }
 
 fn expected_stream(subject: Subject, frames: usize) -> Vec<Product> {
@@ -21,13 +23,20 @@ fn expected_stream(subject: Subject, frames: usize) -> Vec<Product> {
 }
 
 pub fn an_app_may_hold_many_samples(subject: Subject) {
-    let pipeline = Running::start(&format!("{} ! {} ! appsink name=sink sync=false max-buffers=1", source(150), subject.elements));
+    let pipeline =
+        Running::start(&format!("{} ! {} ! appsink name=sink sync=false max-buffers=1", source(150), subject.elements));
     let held: Vec<_> = (0..100).map(|_| pipeline.pull("sink").unwrap()).collect();
     let expected = expected_stream(subject, 150);
     assert!(subject.product(held[50].buffer().unwrap()) == expected[50]);
-    assert!(expected[100..].iter().all(|expected| subject.product(pipeline.pull("sink").unwrap().buffer().unwrap()) == *expected));
+    assert!(
+        expected[100..]
+            .iter()
+            .all(|expected| subject.product(pipeline.pull("sink").unwrap().buffer().unwrap()) == *expected)
+    );
     drop(pipeline);
-    assert!(held.iter().zip(&expected).all(|(sample, expected)| subject.product(sample.buffer().unwrap()) == *expected));
+    assert!(
+        held.iter().zip(&expected).all(|(sample, expected)| subject.product(sample.buffer().unwrap()) == *expected)
+    );
 }
 
 pub fn a_mapped_frame_outlives_its_pipeline(subject: Subject) {
@@ -51,7 +60,9 @@ pub fn branches_do_not_disturb_each_other(subject: Subject) {
     pipeline.play();
     let (expected, pipeline) = (&expected_stream(subject, 40), &pipeline);
     std::thread::scope(|scope| {
-        scope.spawn(|| assert!(pipeline.frames("drawing").iter().all(|frame| frame.bytes.iter().all(|&byte| byte == 0x55))));
+        scope.spawn(|| {
+            assert!(pipeline.frames("drawing").iter().all(|frame| frame.bytes.iter().all(|&byte| byte == 0x55)))
+        });
         for (name, pause) in [("fast", 0), ("slow", 3)] {
             scope.spawn(move || {
                 for expected in expected {

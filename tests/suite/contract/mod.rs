@@ -37,7 +37,8 @@ impl Subject {
 
     /// Its description, with each element on the device that `selector` names.
     pub fn on(&self, selector: &str) -> String {
-        let with_device = |part: &str| if part.starts_with("gpu") { format!("{part} device=\"{selector}\"") } else { part.into() };
+        let with_device =
+            |part: &str| if part.starts_with("gpu") { format!("{part} device=\"{selector}\"") } else { part.into() };
         self.elements.split(" ! ").map(with_device).collect::<Vec<_>>().join(" ! ")
     }
 
@@ -48,7 +49,10 @@ impl Subject {
     /// `None` if the buffer does not map.
     pub fn try_product(&self, output: &gst::BufferRef) -> Option<Product> {
         let bytes = output.map_readable().ok()?;
-        Some(Product { bytes: if self.passes_frames_through() { Vec::new() } else { bytes.to_vec() }, blobs: Blob::all_on(output) })
+        Some(Product {
+            bytes: if self.passes_frames_through() { Vec::new() } else { bytes.to_vec() },
+            blobs: Blob::all_on(output),
+        })
     }
 
     pub fn product(&self, output: &gst::BufferRef) -> Product {

@@ -10,7 +10,13 @@ use crate::support::frame::{Frame, caps};
 pub fn caps_may_change_with_frames_in_flight(subject: Subject) {
     let (mut rng, mut rig, planar) = (seeded(50), subject.rig(), subject.planar);
     let with = |colorimetry| if planar == "NV12" { format!("NV12,colorimetry={colorimetry}") } else { planar.into() };
-    let changes = [caps(&with("bt601"), 64, 48), caps(&with("bt709"), 64, 48), caps(planar, 96, 64), caps("BGR", 96, 64), caps("GRAY8", 64, 48)];
+    let changes = [
+        caps(&with("bt601"), 64, 48),
+        caps(&with("bt709"), 64, 48),
+        caps(planar, 96, 64),
+        caps("BGR", 96, 64),
+        caps("GRAY8", 64, 48),
+    ];
     let frames: Vec<_> = changes.iter().flat_map(|caps| [caps; 3]).map(|caps| Frame::random(caps, &mut rng)).collect();
     let mut outputs = Vec::new();
     for (index, frame) in frames.iter().enumerate() {
@@ -41,20 +47,25 @@ pub fn metas_times_and_flags_are_kept(subject: Subject) {
     region.add_param(gst::Structure::builder("person").field("age", 30).build());
 
     let output = subject.rig().pass(&frame.caps, input.clone());
-    let summary = |b: &gst::Buffer| (b.pts(), b.dts(), b.duration(), b.offset(), b.flags() - gst::BufferFlags::TAG_MEMORY);
+    let summary =
+        |b: &gst::Buffer| (b.pts(), b.dts(), b.duration(), b.offset(), b.flags() - gst::BufferFlags::TAG_MEMORY);
     assert_eq!(summary(&output), summary(&input));
     assert_eq!(output.meta::<gst::ReferenceTimestampMeta>().unwrap().timestamp(), 9.seconds());
     assert_eq!(gst::meta::CustomMeta::from_buffer(&output, "TestNoteMeta").unwrap().structure().get("note"), Ok(3));
     let mut regions = output.iter_meta::<VideoRegionOfInterestMeta>();
     let face = regions.find(|region| region.roi_type() == "face").unwrap();
-    assert_eq!((face.rect(), face.id(), face.param("person").map(|p| p.get("age"))), (subject.region, 42, Some(Ok(30))));
+    assert_eq!(
+        (face.rect(), face.id(), face.param("person").map(|p| p.get("age"))),
+        (subject.region, 42, Some(Ok(30)))
+    );
     let levels = output.iter_meta::<VideoRegionOfInterestMeta>().filter(|region| region.roi_type() == "pyramid-level");
     assert_eq!(levels.count() > 0, subject.elements.starts_with("gpupyramid name"));
 }
 
 pub fn one_frame_arrives_alone(subject: Subject) {
     let frame = Frame::random(&caps("BGR", 96, 64), &mut seeded(51));
-    let pipeline = Running::start(&format!("appsrc name=source format=time ! {} ! queue ! appsink name=sink", subject.elements));
+    let pipeline =
+        Running::start(&format!("appsrc name=source format=time ! {} ! queue ! appsink name=sink", subject.elements));
     let sample = gst::Sample::builder().caps(&frame.caps).buffer(&frame.buffer()).build();
     pipeline.element::<gst_app::AppSrc>("source").push_sample(&sample).unwrap();
     assert!(subject.product(pipeline.pull("sink").unwrap().buffer().unwrap()) == subject.expected(&frame));
@@ -63,12 +74,18 @@ pub fn one_frame_arrives_alone(subject: Subject) {
 pub fn seeks_gaps_and_state_cycles(subject: Subject) {
     let source = "videotestsrc pattern=ball ! video/x-raw,format=BGR,width=96,height=64,framerate=10/1";
     let sink = "appsink name=sink sync=false max-buffers=2";
-    let (plain, pipeline) = (Running::start(&format!("{source} ! {sink}")), Running::prepare(&format!("{source} ! {} ! queue ! {sink}", subject.elements)));
+    let (plain, pipeline) = (
+        Running::start(&format!("{source} ! {sink}")),
+        Running::prepare(&format!("{source} ! {} ! queue ! {sink}", subject.elements)),
+    );
     let frames: Vec<Frame> = (0..16).map(|_| frame_of(&plain.pull("sink").unwrap())).collect();
     let expect = |number: u64| {
         let sample = pipeline.pull("sink").unwrap();
         assert_eq!(sample.buffer().unwrap().pts(), Some(100.mseconds() * number));
-        assert!(subject.product(sample.buffer().unwrap()) == subject.expected(&frames[number as usize]), "frame {number}");
+        assert!(
+            subject.product(sample.buffer().unwrap()) == subject.expected(&frames[number as usize]),
+            "frame {number}"
+        );
     };
     for rest in [gst::State::Ready, gst::State::Null, gst::State::Ready] {
         pipeline.play();
@@ -97,7 +114,9 @@ pub fn late_frames_are_dropped(subject: Subject) {
         buffer
     };
     rig.pass(&frame.caps, at(0));
-    rig.harness.push_upstream_event(gst::event::Qos::builder(gst::QOSType::Underflow, 2.0, 1_000_000_000).timestamp(2.seconds()).build());
+    rig.harness.push_upstream_event(
+        gst::event::Qos::builder(gst::QOSType::Underflow, 2.0, 1_000_000_000).timestamp(2.seconds()).build(),
+    );
     rig.harness.push(at(1)).unwrap();
     assert_eq!(rig.pass(&frame.caps, at(9)).pts(), Some(9.seconds()));
     assert!(rig.bus.iter().any(|message| message.type_() == gst::MessageType::Qos));
@@ -111,8 +130,13 @@ pub fn properties_may_change_while_playing(subject: Subject) {
         rig.element("subject").set_property_from_str(name, value);
         let after = subject.product(&rig.pass(&frame.caps, frame.buffer()));
         let mut fresh = subject.rig();
-        subject.properties[..=index].iter().for_each(|(name, value)| fresh.element("subject").set_property_from_str(name, value));
-        assert!(after != before && after == subject.product(&fresh.pass(&frame.caps, frame.buffer())), "{name}={value}");
+        subject.properties[..=index]
+            .iter()
+            .for_each(|(name, value)| fresh.element("subject").set_property_from_str(name, value));
+        assert!(
+            after != before && after == subject.product(&fresh.pass(&frame.caps, frame.buffer())),
+            "{name}={value}"
+        );
         before = after;
     }
 }
