@@ -28,6 +28,10 @@
 #define ONES(bits) (0xffffffffu >> (32 - (bits)))
 #define IS_CHROMA(c) ((c) == 1 || (c) == 2)
 
+// Reverses the bytes of a unit, or of each in a vector. Oclgrind gets the usual idiom wrong.
+#define SWAPPED_2(u) ((u) * 0x10001 >> 8 & 0xffff)
+#define SWAPPED_4(u) (SWAPPED_2((u) & 0xffff) << 16 | SWAPPED_2((u) >> 16))
+
 #define UINT_OF_1 uchar
 #define UINT_OF_2 ushort
 #define UINT_OF_4 uint

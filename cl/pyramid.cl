@@ -42,7 +42,7 @@ INLINE ints samples_of(const vsum *sums, int shift) {
     ints samples = {{0}};
     EACH_IN_CHANNEL(c) {
         const vsum sum = sums[c % SUMS];
-#if OUT_FLOAT
+#if IN_FLOAT || OUT_FLOAT
         samples.c[c] = as_vint(to_vfloat(sum) * (1.0f / (1 << shift)));
 #else
         const uint ones = PAIRED ? 0x10001 : 1;

@@ -104,12 +104,10 @@ INLINE void load_cells(in_cells *cells, const source *in, int plane, int x, int 
 }
 
 // Works on one unit or on a vector of them, widened to 32 bits.
-#if !IN_SWAP
-#define IN_ORDER(u) (u)
-#elif IN_UNIT_BYTES == 2
-#define IN_ORDER(u) ((u) >> 8 | ((u) & 0xff) << 8)
+#if IN_SWAP
+#define IN_ORDER JOIN(SWAPPED_, IN_UNIT_BYTES)
 #else
-#define IN_ORDER(u) ((u) >> 24 | ((u) >> 8 & 0xff00) | ((u) & 0xff00) << 8 | (u) << 24)
+#define IN_ORDER(u) (u)
 #endif
 #define SAMPLE_IN(units, c) (IN_ORDER(units) >> IN_SHIFT(c) & ONES(IN_BITS(c)))
 

@@ -79,10 +79,8 @@ typedef union {
 
 // Lanes 0, `sub`, 2 `sub` ... become units `offset`, `offset + step` ... The cells start as zeros.
 INLINE void put_units(out_cells *cells, vuint units, int offset, int step, int sub) {
-#if OUT_SWAP && OUT_UNIT_BYTES == 2
-    units = units >> 8 | (units & 0xff) << 8;
-#elif OUT_SWAP
-    units = units >> 24 | (units >> 8 & 0xff00) | (units & 0xff00) << 8 | units << 24;
+#if OUT_SWAP
+    units = JOIN(SWAPPED_, OUT_UNIT_BYTES)(units);
 #endif
     const union { WIDE(OUT_CELL) all; OUT_CELL lane[LANES]; } from = {
         WIDE(JOIN(convert_, OUT_CELL))(units)};

@@ -2,7 +2,7 @@
 //!
 //! A selector `words@device` opens a context of its own, with its own counters and faults.
 //! Its words, joined by `+`, can make the device pose as another:
-//! `discrete`, `integrated`, `no-doubles`, and `small` for low limits. Any other word is a label.
+//! `discrete`, `integrated`, `cpu`, `no-doubles`, and `small` for low limits. Any other word is a label.
 
 /// A step that can be made to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +115,7 @@ mod enabled {
                 match word {
                     "discrete" => (info.kind, info.shares_memory) = (DeviceKind::DiscreteGpu, false),
                     "integrated" => (info.kind, info.shares_memory) = (DeviceKind::IntegratedGpu, true),
+                    "cpu" => (info.kind, info.shares_memory) = (DeviceKind::Cpu, true),
                     "no-doubles" => info.has_doubles = false,
                     "small" => (info.max_allocation, info.max_group_items, info.local_memory) = (1 << 24, 16, 1024),
                     _ => {}

@@ -105,7 +105,8 @@ impl Device {
             .and_then(|()| command(handle, waits.len() as u32, list))
             .map_err(failed_to(action))?;
         // The command exists now, so the caller must get its event, and with it the failure.
-        let flushed = command_queue::flush(handle);
+        static K: Lazy<usize> = Lazy::new(|| crate::ops::knob("NOFLUSH", 0)); //TEMP
+        let flushed = if *K == 1 && queue == Queue::Kernel { Ok(()) } else { command_queue::flush(handle) };
         Ok(Event::new(self, Handle(event), queue, action, flushed.and(self.hooks.fault(hooks::Fault::Event))))
     }
 }

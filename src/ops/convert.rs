@@ -77,7 +77,7 @@ impl Convert {
             }
         }
         let pixel_bytes = widest_row(&input.format, 4).max(widest_row(&output.format, 4)) / 4;
-        recipe.lanes = lanes_for(device, &output.format, if pixel_bytes > 4 { 4 } else { 8 });
+        recipe.lanes = lanes_for(device, &output.format, if pixel_bytes > 4 { 4 } else { 16 });
         gst::info!(
             CAT,
             "{input} to {output}: read (chroma {} {}), {steps}chroma {} {}, {finish}write",

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::rig::{Rig, seeded, template_formats};
+use crate::rig::{Rig, is_simulated, seeded, template_formats};
 use crate::support::colour::{Options, assert_converted, is_direct};
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::assert_equal;
@@ -35,6 +35,10 @@ fn every_format_is_read_and_written() {
     for family in specs.chunk_by(|a, b| (a.model, a.channels()) == (b.model, b.channels())) {
         for (from, to) in family.iter().zip(family.iter().cycle().skip(1)) {
             let mut rig = converter("", &to.name);
+            if is_simulated() && from.name.chars().rev().eq(to.name.chars()) {
+                // Oclgrind reverses the bytes of only a vector's first word.
+                continue;
+            }
             // These widths share one program on a GPU, since their rows are not aligned to 16.
             for (width, height) in [(1, 1), (39, 7)] {
                 let frame = Frame::random(&caps(&from.name, width, height), &mut rng);

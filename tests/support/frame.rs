@@ -210,6 +210,8 @@ impl Frame {
     /// A line as GStreamer unpacks it: alpha and three channels a pixel, at 8 or 16 bits.
     fn unpack(&self, y: usize) -> Vec<u16> {
         let mut line = vec![0u16; 4 * self.width + 16];
+        // GStreamer swaps the chroma of a VYUY row's odd last pixel, but reads a whole pair right.
+        let width = if self.spec.name == "VYUY" { self.width.next_multiple_of(2) } else { self.width };
         // SAFETY: the planes hold this frame, which is only read, and the line has room for 16-bit pixels.
         self.with_planes(self.bytes.as_ptr().cast_mut(), |info, flags, mut planes, strides| unsafe {
             info.unpack_func.unwrap()(
@@ -220,7 +222,7 @@ impl Frame {
                 strides.as_ptr().cast(),
                 0,
                 y as i32,
-                self.width as i32,
+                width as i32,
             );
         });
         if self.spec.depth() == 16 {

@@ -97,6 +97,8 @@ pub fn seeks_gaps_and_state_cycles(subject: Subject) {
         }
         assert!(pipeline.pull("sink").is_none(), "the stream should end");
         pipeline.0.set_state(rest).unwrap();
+        // An appsink remembers the end of the stream through READY.
+        pipeline.element::<gst::Element>("sink").set_state(gst::State::Null).unwrap();
     }
 
     let mut rig = subject.rig();
