@@ -31,17 +31,20 @@ KERNEL integral_columns(SOURCE_PARAMETERS, COLUMN_PARAMETERS) {
             }
     }
 #if GROUP_Y > 1
+    // Each round doubles the number of runs that a sum covers.
     local sums run_totals[IN_CHANNELS][GROUP_Y][GROUP_X];
-    EACH_IN_CHANNEL(c) run_totals[c][run][get_local_id(0)] = sum[c];
-    barrier(CLK_LOCAL_MEM_FENCE);
+    const int item = get_local_id(0);
+    for (int reach = 1; reach < GROUP_Y; reach *= 2) {
+        EACH_IN_CHANNEL(c) run_totals[c][run][item] = sum[c];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (run >= reach) EACH_IN_CHANNEL(c) sum[c] = add_sums(sum[c], run_totals[c][run - reach][item]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
 #endif
-    if (run * run_bands >= end) return;
+    if (x >= in.width) return;
     EACH_IN_CHANNEL(c) {
-        sums above = {{0}};
-#if GROUP_Y > 1
-        for (int i = 0; i < run; i++) above = add_sums(above, run_totals[c][i][get_local_id(0)]);
-#endif
-        COLUMN_SUMS(bands + run, c, x) = above;
+        if (run == 0) COLUMN_SUMS(bands, c, x) = (sums){{0}};
+        if (end < bands) COLUMN_SUMS(bands + run + 1, c, x) = sum[c];
     }
 }
 #endif

@@ -82,7 +82,7 @@ INLINE vfloat slide_floats(vfloat before, vfloat v, vfloat after, int by) {
 // GPUs run this several times faster than their conversion instructions.
 #define ROUNDER 0x1p23f
 INLINE vint rounded_product(vfloat v, float factor) {
-    return as_vint(multiply_add(v, (vfloat)factor, (vfloat)ROUNDER)) & 0xffff;
+    return as_vint(multiply_add(v, (vfloat)factor, (vfloat)ROUNDER)) - as_int(ROUNDER);
 }
 
 // With staged stores, work-items beyond the frame stay alive for their group's barriers.

@@ -8,6 +8,12 @@
 
 // Sums of bytes fit 16 bits, so two channels share a word: s below, and s + SUMS above.
 #define PAIRED (IN_BITS(0) == 8 && IN_CHANNELS > 1 && !OUT_FLOAT)
+// With one channel, Up pairs each even pixel with the odd one after it, and both lanes hold the pair.
+#ifdef PYRAMID_UP
+#define TWINNED (IN_BITS(0) == 8 && IN_CHANNELS == 1 && !OUT_FLOAT)
+#else
+#define TWINNED 0
+#endif
 #define SUMS (PAIRED ? (IN_CHANNELS + 1) / 2 : IN_CHANNELS)
 #define EACH_SUM(s) UNROLLED (int s = 0; s < SUMS; s++)
 #define PAIR(SAMPLE, s) (s + SUMS < IN_CHANNELS ? SAMPLE(s) | SAMPLE((s + SUMS) % 4) << 16 : SAMPLE(s))
@@ -45,9 +51,10 @@ INLINE ints samples_of(const vsum *sums, int shift) {
 #if IN_FLOAT || OUT_FLOAT
         samples.c[c] = as_vint(to_vfloat(sum) * (1.0f / (1 << shift)));
 #else
-        const uint ones = PAIRED ? 0x10001 : 1;
+        const uint ones = PAIRED || TWINNED ? 0x10001 : 1;
         const vuint rounded = sum + ones * ONES(shift - 1) + (sum >> shift & ones);
-        samples.c[c] = as_vint(rounded >> (shift + c / SUMS * 16) & ONES(IN_BITS(0)));
+        const vuint half_word = TWINNED ? as_vuint(LANE_INDEX % 2) : (vuint)(c / SUMS);
+        samples.c[c] = as_vint(rounded >> (shift + 16 * half_word) & ONES(IN_BITS(0)));
 #endif
     }
     return samples;
@@ -70,7 +77,11 @@ INLINE void up_across(vsum *sums, const source *in, int x, int y) {
         const neighbours n = with_neighbours(as_int(left), as_vint(terms_of(&row, s)),
                                              as_int(right), 2, in->width - first);
         const vsum before = as_vsum(n.before), at = as_vsum(n.at), after = as_vsum(n.after);
+#if TWINNED
+        sums[s] = before + at * 0x40006 + after * 0x40001;
+#else
         sums[s] = LANE_INDEX % 2 == 0 ? WEIGH(vsum, at, 6, before + after) : 4 * (at + after);
+#endif
     }
 }
 

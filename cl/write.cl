@@ -89,7 +89,7 @@ INLINE void put_units(out_cells *cells, vuint units, int offset, int step, int s
         if (i % sub) continue;
         OUT_CELL *cell = &cells->by1[unit / OUT_UNITS_PER_CELL];
         *cell = OUT_UNITS_PER_CELL == 1 ? from.lane[i]
-                                        : *cell | from.lane[i] << part * OUT_UNIT_BYTES * 8;
+                                        : *cell + (from.lane[i] << part * OUT_UNIT_BYTES * 8);
     }
 }
 

@@ -8,7 +8,6 @@ use gst::prelude::*;
 
 use crate::support::frame::Frame;
 
-const TIMED: Duration = Duration::from_millis(250);
 const CHUNKS: usize = 5;
 /// Inputs, and outputs that stay on the device, rotate over more than any cache holds.
 const ROTATED_BYTES: usize = 160 << 20;
@@ -188,6 +187,8 @@ impl Stream {
             ),
         };
         self.pushed += 1;
+        static K: std::sync::LazyLock<[usize; 2]> = std::sync::LazyLock::new(|| ["KNOB_AT", "KNOB_MS"].map(|k| std::env::var(k).map_or(0, |v| v.parse().unwrap()))); //TEMP
+        if self.pushed == K[0] { std::thread::sleep(Duration::from_micros(K[1] as u64)); } //TEMP
         self.source.push(buffer).ok().map(drop)
     }
 
@@ -234,55 +235,11 @@ impl Drop for Stream {
 pub fn measure(elements: &str, frame: &Frame, supply: Supply) -> Option<Outcome> {
     let memory_before = resident_megabytes();
     let mut stream = Stream::open(elements, frame, supply, 1)?;
-    stream.run(TIMED / 5)?;
+    let timed = Duration::from_millis(if supply == Supply::Resident { 80 } else { 250 });
+    stream.run(timed / 5)?;
     let cpu_before = cpu_seconds();
-    let (frames, wall) = stream.run(TIMED)?;
+    let (frames, wall) = stream.run(timed)?;
     let timing = Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 };
-    if std::env::var_os("KNOB_THREADS").is_some() {
-        //TEMP
-        let threads = || {
-            std::fs::read_dir("/proc/self/task")
-                .unwrap()
-                .map(|t| {
-                    let p = t.unwrap().path();
-                    (
-                        std::fs::read_to_string(p.join("comm")).unwrap().trim().to_owned(),
-                        std::fs::read_to_string(p.join("schedstat"))
-                            .unwrap_or_default()
-                            .split(' ')
-                            .map(|n| n.trim().parse::<f64>().unwrap_or(0.0))
-                            .collect::<Vec<_>>(),
-                        std::fs::read_to_string(p.join("stat"))
-                            .unwrap()
-                            .rsplit(") ")
-                            .next()
-                            .unwrap()
-                            .split(' ')
-                            .skip(11)
-                            .take(2)
-                            .map(|n| n.parse::<f64>().unwrap())
-                            .collect::<Vec<_>>(),
-                    )
-                })
-                .collect::<Vec<_>>()
-        }; //TEMP
-        let a = threads();
-        let (n, w) = stream.run(TIMED * 2)?;
-        let b = threads(); //TEMP
-        println!(
-            "  {} wall {w:.0}: {:?}",
-            supply as u8,
-            a.iter()
-                .zip(&b)
-                .map(|(a, b)| (
-                    &a.0,
-                    ((b.2[0] - a.2[0]) * 1e4 / n as f64) as i32,
-                    ((b.2[1] - a.2[1]) * 1e4 / n as f64) as i32,
-                    b.1.get(2).map(|c| ((c - a.1[2]) * 10.0 / n as f64) as i32)
-                ))
-                .filter(|t| t.1 + t.2 > 0)
-                .collect::<Vec<_>>()
-        ); //TEMP
-    } //TEMP
+    if std::env::var_os("KNOB_EXIT").is_some() { println!("{:.0} {:.0}", timing.wall, timing.cpu); unsafe { libc::_exit(0) }; } //TEMP
     Some(Outcome { timing, memory: resident_megabytes() - memory_before, sample: stream.result()? })
 }

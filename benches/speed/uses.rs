@@ -49,9 +49,16 @@ fn play(description: &str, location: Option<&str>, mut on_sample: impl FnMut(&gs
     while let Some(sample) = sink.try_pull_sample(gst::ClockTime::from_seconds(10 * u64::from(started))) {
         on_sample(&sample);
     }
-    let has_ended = sink.is_eos() && started;
+    let ends = [gst::MessageType::Eos, gst::MessageType::Error];
+    let end = pipeline.bus()?.timed_pop_filtered(gst::ClockTime::from_seconds(10), &ends);
     pipeline.set_state(gst::State::Null).ok()?;
-    has_ended.then_some(())
+    match end?.view() {
+        gst::MessageView::Error(error) => {
+            eprintln!("{description}: {}", error.error());
+            None
+        }
+        _ => Some(()),
+    }
 }
 
 pub fn decode(session: &mut Session) {

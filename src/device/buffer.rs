@@ -93,7 +93,10 @@ impl Buffer {
         after: &Fence,
         command: impl FnOnce(*mut c_void, u32, *const *mut c_void) -> Result<*mut c_void, i32>,
     ) -> Result<Event> {
-        self.device.enqueue(queue, action, after, command).inspect(|event| self.note_use(queue, event))
+        let event = self.device.enqueue(queue, action, after, command)?;
+        self.note_use(queue, &event);
+        event.flush();
+        Ok(event)
     }
 
     /// Starts copying from `from` into `range` of the buffer.

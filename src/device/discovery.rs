@@ -47,6 +47,8 @@ pub struct DeviceInfo {
     pci_address: Option<PciAddress>,
     pub(super) id: Handle,
     pub(crate) shares_memory: bool,
+    /// Whether queues may work on different parts of one buffer at once. OpenCL leaves that undefined.
+    pub(crate) allows_stripes: bool,
     pub(crate) has_doubles: bool,
     pub(crate) has_fma: bool,
     pub(crate) compute_units: u32,
@@ -87,9 +89,12 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
     let has = |extension| extensions.split_whitespace().any(|name| name == extension);
     let language = device.opencl_c_version()?;
     let is_too_old = language.starts_with("OpenCL C 1.0") || language.starts_with("OpenCL C 1.1");
+    // The embedded profile may lack these.
     let has_longs = device.profile()? == "FULL_PROFILE" || has("cles_khr_int64");
-    if is_too_old || !(has_longs && device.available()? && device.compiler_available()? && device.endian_little()?) {
-        gst::warning!(CAT, "skipping {}: it cannot build little-endian OpenCL C 1.2", device.name()?);
+    let ieee = cl::CL_FP_ROUND_TO_NEAREST | cl::CL_FP_INF_NAN;
+    let has_numbers = has_longs && device.single_fp_config()? & ieee == ieee && device.endian_little()?;
+    if is_too_old || !(has_numbers && device.available()? && device.compiler_available()?) {
+        gst::warning!(CAT, "skipping {}: it cannot run little-endian OpenCL C 1.2 in full", device.name()?);
         return Ok(None);
     }
     let is_gpu = device.dev_type()? & cl::CL_DEVICE_TYPE_GPU != 0;
@@ -118,6 +123,7 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
         pci_address,
         id: Handle(device.id()),
         shares_memory,
+        allows_stripes: has("cl_nv_device_attribute_query"),
         has_doubles: has("cl_khr_fp64"),
         has_fma: device.single_fp_config()? & cl::CL_FP_FMA != 0,
         compute_units: device.max_compute_units()?,

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use opencl3::event as cl;
 
-use super::{Device, Handle, Queue, failed_to};
+use super::hooks::Fault;
+use super::{CommandQueue, Device, Handle, Queue, failed_to};
 use crate::error::Result;
 
 const SHORTEST_SLEEP: Duration = Duration::from_micros(10);
@@ -20,29 +21,39 @@ struct Command {
     handle: Handle,
     queue: Queue,
     action: &'static str,
+    /// Its place in that queue.
+    number: u64,
     /// A failure that the driver's status will not show.
-    hidden_failure: Result<(), i32>,
+    injected_failure: Result<(), i32>,
     outcome: OnceLock<Result<()>>,
 }
 
 impl Event {
-    pub(super) fn new(
-        device: &'static Device,
-        handle: Handle,
-        queue: Queue,
-        action: &'static str,
-        hidden_failure: Result<(), i32>,
-    ) -> Self {
-        Self(Arc::new(Command { device, handle, queue, action, hidden_failure, outcome: OnceLock::new() }))
+    pub(super) fn new(device: &'static Device, handle: Handle, (queue, number): (Queue, u64), action: &'static str) -> Self {
+        let injected_failure = device.hooks.fault(Fault::Event);
+        Self(Arc::new(Command { device, handle, queue, action, number, injected_failure, outcome: OnceLock::new() }))
+    }
+
+    fn queue(&self) -> &CommandQueue {
+        &self.0.device.queues[self.0.queue as usize]
+    }
+
+    /// Starts the command now. If that fails, the next poll tries again and reports it.
+    pub(super) fn flush(&self) {
+        let _ = self.queue().flush_through(self.0.number);
     }
 
     /// `None` while the command has not ended.
     fn outcome(&self) -> Option<&Result<()>> {
         let command = &*self.0;
         command.outcome.get().or_else(|| {
-            let status = cl::get_event_info(command.handle.0, cl::CL_EVENT_COMMAND_EXECUTION_STATUS);
+            let status = self
+                .queue()
+                .flush_through(command.number)
+                .and_then(|()| cl::get_event_info(command.handle.0, cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
             let outcome = match status.map_or_else(|code| code, i32::from) {
-                cl::CL_COMPLETE => command.hidden_failure,
+                // A poll is no synchronisation point. This wait is one, and returns at once.
+                cl::CL_COMPLETE => cl::wait_for_events(&[command.handle.0]).and(command.injected_failure),
                 code @ ..0 => Err(code),
                 _ => return None,
             };
@@ -51,23 +62,53 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result<()> {
-        let start = Instant::now();
+        self.wait_on_the_way_to(self)
+    }
+
+    fn wait_on_the_way_to(&self, goal: &Self) -> Result<()> {
+        let (start, mut punctual) = (Instant::now(), None);
         loop {
             if let Some(outcome) = self.outcome() {
                 return outcome.clone();
             }
             // A CPU driver sleeps in its own wait. NVIDIA's spins a core, and its callbacks come late.
-            if !(self.0.device.is_cpu() && cl::wait_for_events(&[self.0.handle.0]).is_ok()) {
-                static K: once_cell::sync::Lazy<[usize; 2]> =
-                    once_cell::sync::Lazy::new(|| [crate::ops::knob("SLACK", 0), crate::ops::knob("SLEEP", 10)]); //TEMP
-                if K[0] > 0 {
-                    unsafe {
-                        libc::prctl(libc::PR_SET_TIMERSLACK, K[0]);
-                    }
-                } //TEMP
-                std::thread::sleep((start.elapsed() / 8).clamp(Duration::from_micros(K[1] as u64), LONGEST_SLEEP));
+            if self.0.device.is_cpu() && cl::wait_for_events(&[self.0.handle.0]).is_ok() {
+                continue;
             }
+            // With nothing queued behind the goal, the device stands idle while this oversleeps.
+            if goal.queue().ends_with(goal.0.number) {
+                punctual.get_or_insert_with(Punctual::begin);
+            }
+            std::thread::sleep((start.elapsed() / 16).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
         }
+    }
+}
+
+/// While it lasts, this thread's sleeps end on time. Linux lets them run 50 µs over by default.
+struct Punctual {
+    #[cfg(target_os = "linux")]
+    usual_slack: libc::c_int,
+}
+
+impl Punctual {
+    fn begin() -> Self {
+        Self {
+            #[cfg(target_os = "linux")]
+            // SAFETY: these calls take no pointers.
+            usual_slack: unsafe {
+                let usual = libc::prctl(libc::PR_GET_TIMERSLACK);
+                libc::prctl(libc::PR_SET_TIMERSLACK, 1000 as libc::c_ulong);
+                usual
+            },
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Punctual {
+    fn drop(&mut self) {
+        // SAFETY: this call takes no pointers.
+        unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, self.usual_slack.max(0) as libc::c_ulong) };
     }
 }
 
@@ -104,7 +145,7 @@ impl Fence {
 
     /// Stops at the first failure, since what stands behind a failed command may never run.
     pub fn wait(&self) -> Result<()> {
-        self.0.iter().try_for_each(Event::wait)
+        self.0.last().map_or(Ok(()), |goal| self.0.iter().try_for_each(|event| event.wait_on_the_way_to(goal)))
     }
 
     /// Waits until none of the commands touches memory any more, whether they worked or not.
@@ -117,11 +158,7 @@ impl Fence {
     /// What a command on `queue` has to wait for. Ended commands are left out, failed ones too.
     pub(super) fn running_outside(&self, queue: Queue) -> Vec<*mut c_void> {
         let others = self.0.iter().filter(|event| event.0.queue != queue);
-        static K: once_cell::sync::Lazy<usize> = once_cell::sync::Lazy::new(|| crate::ops::knob("NOPOLL", 0)); //TEMP
-        others
-            .filter(|event| if *K == 1 { event.0.outcome.get().is_none() } else { event.outcome().is_none() })
-            .map(|event| event.0.handle.0)
-            .collect()
+        others.filter(|event| event.outcome().is_none()).map(|event| event.0.handle.0).collect()
     }
 }
 

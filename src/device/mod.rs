@@ -7,12 +7,12 @@ mod discovery;
 mod event;
 pub mod hooks;
 mod program;
+mod queue;
 
 use std::ffi::c_void;
 use std::ptr;
 
 use once_cell::sync::Lazy;
-use opencl3::command_queue;
 use opencl3::context::context::create_context;
 use parking_lot::Mutex;
 
@@ -20,25 +20,15 @@ pub use buffer::{Buffer, Mapping};
 pub use discovery::{DeviceInfo, DeviceKind, list_devices};
 pub use event::{Event, Fence};
 pub use program::{Argument, Kernel};
+pub use queue::Queue;
 
 use crate::error::{Cause, Error, Result};
 use hooks::{Counter, Hooks};
+use queue::CommandQueue;
 
 pub static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
     gst::DebugCategory::new("gpuvision", gst::DebugColorFlags::empty(), Some("Image processing with OpenCL"))
 });
-
-/// The three in-order queues that every element on a device shares.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Queue {
-    Upload,
-    Kernel,
-    Download,
-}
-
-impl Queue {
-    pub const ALL: [Self; 3] = [Self::Upload, Self::Kernel, Self::Download];
-}
 
 /// A pointer that the driver owns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +43,7 @@ unsafe impl Sync for Handle {}
 pub struct Device {
     pub info: DeviceInfo,
     context: Handle,
-    queues: [Handle; 3],
+    queues: [CommandQueue; 3],
     programs: program::Cache,
     pub hooks: Hooks,
 }
@@ -70,11 +60,7 @@ impl Device {
         }
         let context = create_context(&[info.id.0], ptr::null(), None, ptr::null_mut())
             .map_err(failed_to(&format!("open {}", info.name)))?;
-        let queue = || {
-            // SAFETY: the context was made for this device.
-            let queue = unsafe { command_queue::create_command_queue(context, info.id.0, 0) };
-            queue.map(Handle).map_err(failed_to("make a queue"))
-        };
+        let queue = || CommandQueue::new(Handle(context), &info);
         let queues = [queue()?, queue()?, queue()?];
         gst::info!(CAT, "opened {info}");
         hooks.count(Counter::Contexts, 1);
@@ -86,28 +72,6 @@ impl Device {
 
     pub fn is_cpu(&self) -> bool {
         self.info.kind == DeviceKind::Cpu
-    }
-
-    /// Enqueues one command behind `after`, and flushes, so that polls and other queues see it run.
-    fn enqueue(
-        &'static self,
-        queue: Queue,
-        action: &'static str,
-        after: &Fence,
-        command: impl FnOnce(*mut c_void, u32, *const *mut c_void) -> Result<*mut c_void, i32>,
-    ) -> Result<Event> {
-        let handle = self.queues[queue as usize].0;
-        let waits = after.running_outside(queue);
-        let list = if waits.is_empty() { ptr::null() } else { waits.as_ptr() };
-        let event = self
-            .hooks
-            .fault(hooks::Fault::Enqueue)
-            .and_then(|()| command(handle, waits.len() as u32, list))
-            .map_err(failed_to(action))?;
-        // The command exists now, so the caller must get its event, and with it the failure.
-        static K: Lazy<usize> = Lazy::new(|| crate::ops::knob("NOFLUSH", 0)); //TEMP
-        let flushed = if *K == 1 && queue == Queue::Kernel { Ok(()) } else { command_queue::flush(handle) };
-        Ok(Event::new(self, Handle(event), queue, action, flushed.and(self.hooks.fault(hooks::Fault::Event))))
     }
 }
 

@@ -12,7 +12,7 @@ use super::stripes::Stripes;
 use crate::device::{Device, Fence, Queue};
 use crate::error::{Error, Result};
 use crate::format::FrameInfo;
-use crate::ops::{Clear, DeviceFrame, Job, Launches, knob};
+use crate::ops::{Clear, DeviceFrame, Job, Launches};
 
 /// A stripe's height is a multiple of this, which suits every subsampling, field and work-item.
 const STRIPE_STEP: u32 = 32;
@@ -60,20 +60,23 @@ impl Processor {
         self.in_flight.drain(..).map(|fence| fence.wait()).fold(Ok(()), Result::and)
     }
 
-    /// Forgets finished frames. A sink that never maps would let the others pile up, so this also waits.
+    /// A sink that never maps would let frames pile up.
     fn make_room(&mut self) -> Result<()> {
         // A GPU needs enough work queued to last through one sleep.
-        static K: once_cell::sync::Lazy<usize> = once_cell::sync::Lazy::new(|| knob("DEPTH", 16)); //TEMP
-        let most = if self.device.is_cpu() { 4 } else { *K };
+        let most = if self.device.is_cpu() { 4 } else { 16 };
+        let is_full = self.in_flight.len() >= most;
+        self.in_flight.pop_front_if(|_| is_full).map_or(Ok(()), |oldest| oldest.wait())
+    }
+
+    /// Forgets the frames that have ended, and returns whether all have.
+    fn is_idle(&mut self) -> Result<bool> {
         while let Some(oldest) = self.in_flight.pop_front() {
-            if self.in_flight.len() + 1 >= most {
-                oldest.wait()?;
-            } else if !oldest.is_done()? {
+            if !oldest.is_done()? {
                 self.in_flight.push_front(oldest);
-                break;
+                return Ok(false);
             }
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Runs kernels that only read the frame, and waits for them.
@@ -98,16 +101,19 @@ impl Processor {
         mut enqueue: impl FnMut(Job) -> Result<()>,
     ) -> Result<()> {
         self.make_room()?;
+        let fetch = self.outputs.frames_get_mapped();
+        // Polls cost a fifth of a resident frame's time, and only a frame that is fetched needs the answer.
+        let is_idle = fetch && self.is_idle()?;
         let storage =
             allocator::storage_of(memory).ok_or_else(|| Error::input("The output is not the plugin's memory"))?;
-        let mut writing = storage.write_on_device(self.outputs.frames_get_mapped())?;
+        let mut writing = storage.write_on_device(fetch)?;
         let mut input = Input::open(self.device, buffer, &self.input, &mut self.landing)?;
         let mut output = DeviceFrame::in_buffer(&self.output, &writing.buffer);
         output.interlaced = input.frame.interlaced;
 
         // With frames in flight, their transfers overlap one another. A frame alone needs stripes for that.
-        let is_alone = self.in_flight.is_empty() && input.needs_upload() && writing.download_to.is_some();
-        let stripe_rows = if may_stripe && is_alone { self.stripe_rows() } else { output.height };
+        let is_alone = is_idle && input.needs_upload() && writing.download_to.is_some();
+        let stripe_rows = if may_stripe && is_alone && self.device.info.allows_stripes { self.stripe_rows() } else { output.height };
         let mut to_download = Stripes::new(0..self.output.size, placed_planes(&self.output));
         let mut launches =
             Launches { after: writing.buffer.uses(&[Queue::Upload, Queue::Download]), ..Launches::default() };
@@ -147,8 +153,8 @@ impl Processor {
     }
 
     fn stripe_rows(&self) -> u32 {
-        let stripes = (self.input.size.min(self.output.size) / knob("STRIPE", SMALLEST_STRIPE_BYTES))
-            .clamp(1, knob("STRIPES", MOST_STRIPES));
+        let stripes = (self.input.size.min(self.output.size) / SMALLEST_STRIPE_BYTES)
+            .clamp(1, MOST_STRIPES);
         self.output.height.div_ceil(stripes as u32).next_multiple_of(STRIPE_STEP)
     }
 }

@@ -32,7 +32,7 @@ pub struct Store {
 
 impl Store {
     pub fn new(device: &'static Device, size: usize, reporter: Reporter) -> Arc<Self> {
-        let unmapped_in_a_row = AtomicU32::new(UNMAPPED_LIMIT);
+        let unmapped_in_a_row = AtomicU32::new(UNMAPPED_LIMIT * (1 - crate::ops::knob("FETCH", 0) as u32));
         Arc::new(Self { device, size, reporter, spares: Mutex::default(), unmapped_in_a_row })
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::kernel::{Recipe, cl_files, knob};
+use super::kernel::{Recipe, cl_files};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for};
 use super::{DeviceFrame, Launches, steps};
 use crate::device::{Argument, Buffer, Device};
@@ -11,6 +11,7 @@ use crate::format::{Format, FrameInfo, Model};
 
 /// A band's height is a multiple of this.
 const BAND_STEP: u32 = 8;
+const BANDS_PER_UNIT: u32 = 4;
 
 pub struct Integral {
     sum_columns: PixelKernel,
@@ -61,11 +62,12 @@ impl Integral {
             recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"])
                 .flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
-        let rows = if device.is_cpu() { 1 } else { knob("ROWS", 32 / (sum_bytes * channels.next_power_of_two())) };
+        let rows = if device.is_cpu() { 1 } else { 32 / (sum_bytes * channels.next_power_of_two()) };
         if !device.is_cpu() {
+            // Narrow, tall groups leave each work-item few bands to wait for in turn.
             (sum_columns.group, sum_columns.local_bytes_per_item) =
-                ([knob("CX", 8), knob("CY", 64)], channels * lanes * sum_bytes);
-            (finish.group, finish.local_bytes_per_item) = ([knob("FX", 256), 1], rows * channels * sum_bytes * 3 / 2);
+                ([4, 64], channels * lanes * sum_bytes);
+            (finish.group, finish.local_bytes_per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
         }
         finish = match (is_table, table.float, is_wide_table) {
             (false, ..) => finish.define("PICTURE(p)", picture_steps(&summed, output)),
@@ -75,7 +77,7 @@ impl Integral {
             (true, true, true) => finish.define("TABLE_TYPE", "double"),
         };
 
-        let bands_wanted = knob("BANDS", 4) as u32 * device.info.compute_units.max(1);
+        let bands_wanted = BANDS_PER_UNIT * device.info.compute_units.max(1);
         let band_rows = output.height.div_ceil(bands_wanted).next_multiple_of(BAND_STEP);
         let vectors = input.width.div_ceil(lanes as u32);
         let band_bytes = channels * vectors as usize * lanes * sum_bytes;

@@ -34,7 +34,7 @@ pub struct Recipe {
 
 impl Recipe {
     pub fn new(device: &'static Device, name: &'static CStr, files: &'static [&'static str]) -> Self {
-        let group = if device.is_cpu() { [1, 1] } else { [knob("GX", 32), knob("GY", 4)] };
+        let group = if device.is_cpu() { [1, 1] } else { [32, 4] };
         Self { device, name, files, defines: String::new(), lanes: 4, group, local_bytes_per_item: 0 }
     }
 

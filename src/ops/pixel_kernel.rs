@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{BuiltKernel, Recipe, knob};
+use super::kernel::{BuiltKernel, Recipe};
 use super::{DeviceFrame, Launches};
 use crate::device::{Argument, Device};
 use crate::error::Result;
@@ -78,7 +78,7 @@ pub fn widest_row(format: &Format, lanes: usize) -> usize {
 pub fn lanes_for(device: &Device, output: &Format, on_gpu: usize) -> usize {
     let stores_words =
         |&lanes: &usize| (0..output.plane_count()).all(|plane| output.row_bytes(plane, lanes as u32) % 4 == 0);
-    let least = if device.is_cpu() { 16 } else { knob("LANES", on_gpu) };
+    let least = if device.is_cpu() { 16 } else { on_gpu };
     [4, 8].into_iter().filter(stores_words).find(|&lanes| lanes >= least).unwrap_or(16)
 }
 
@@ -109,7 +109,7 @@ impl PixelKernel {
         if let Some(output) = output {
             let bytes = widest_row(&output.format, recipe.lanes);
             let is_one_store = bytes.is_power_of_two() && bytes <= output.alignment;
-            let staged_bytes = if on_cpu || is_one_store || bytes < knob("STAGE", 0) { 0 } else { bytes };
+            let staged_bytes = if on_cpu || is_one_store { 0 } else { bytes };
             recipe.local_bytes_per_item += staged_bytes;
             recipe = output.describe(recipe, "OUT", true).define("STAGED_BYTES", staged_bytes);
         }

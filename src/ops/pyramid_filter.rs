@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::kernel::{Recipe, cl_files, knob};
+use super::kernel::{Recipe, cl_files};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
 use super::steps::Steps;
 use super::{DeviceFrame, Job, Launches};
@@ -45,9 +45,9 @@ impl Filter {
             _ => 4,
         };
         let down_lanes = if pixel_bytes == 1 { 8 } else { 4 };
-        let many_rows = knob("ROWS", if channels == 1 { 8 } else { 4 });
+        let many_rows = if channels == 1 { 8 } else { 4 };
         let (mut recipe, lanes, rows_per_item) = match kind {
-            Kind::Up => (recipe(c"pyramid_up", "PYRAMID_UP"), up_lanes, many_rows),
+            Kind::Up => (recipe(c"pyramid_up", "PYRAMID_UP"), up_lanes, if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows }),
             Kind::UpCombined(steps) => {
                 (recipe(c"pyramid_up", "PYRAMID_UP").define("COMBINE(p)", steps.expression()), 4, 4)
             }

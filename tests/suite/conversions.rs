@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::rig::{Rig, is_simulated, seeded, template_formats};
+use crate::rig::{Rig, seeded, template_formats};
 use crate::support::colour::{Options, assert_converted, is_direct};
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::assert_equal;
@@ -31,14 +31,15 @@ fn every_format_is_read_and_written() {
     let mut rng = seeded(1);
     let mut specs: Vec<Spec> = template_formats("gpucolorconvert", "sink").iter().map(|name| Spec::of(name)).collect();
     assert_eq!(specs.len(), 130);
+    // PoCL is slow to build the GPU's form of the kernels, so `scripts/test` samples them on that second pass.
+    let one_in = std::env::var("GPUVISION_TEST_ONE_IN").map_or(1, |count| count.parse().unwrap());
     specs.sort_by_key(|spec| (spec.model, spec.channels(), spec.subsampling, spec.bits[0]));
     for family in specs.chunk_by(|a, b| (a.model, a.channels()) == (b.model, b.channels())) {
         for (from, to) in family.iter().zip(family.iter().cycle().skip(1)) {
-            let mut rig = converter("", &to.name);
-            if is_simulated() && from.name.chars().rev().eq(to.name.chars()) {
-                // Oclgrind reverses the bytes of only a vector's first word.
+            if rng.usize(..one_in) != 0 {
                 continue;
             }
+            let mut rig = converter("", &to.name);
             // These widths share one program on a GPU, since their rows are not aligned to 16.
             for (width, height) in [(1, 1), (39, 7)] {
                 let frame = Frame::random(&caps(&from.name, width, height), &mut rng);

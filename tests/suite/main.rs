@@ -16,5 +16,6 @@ mod negotiation;
 mod neighbours;
 mod pyramids;
 mod rig;
+mod small_frames;
 mod soak;
 mod transfers;

@@ -32,10 +32,6 @@ pub fn own_context(words: &str) -> String {
     if selector.contains('@') { selector.replace('@', &format!("+{words}@")) } else { format!("{words}@{selector}") }
 }
 
-pub fn is_simulated() -> bool {
-    gstgpuvision::list_devices().unwrap()[0].platform == "Oclgrind"
-}
-
 /// The formats on one of an element's pad templates.
 pub fn template_formats(element: &str, pad: &str) -> Vec<String> {
     init();
