@@ -5,23 +5,26 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 # Installs those of these Debian packages that the machine lacks.
 need_packages() {
-  local package missing=() as_root=()
+  local package missing=()
   for package in "$@"; do
     [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
   done
   ((${#missing[@]})) || return 0
   echo "Installing ${missing[*]}" >&2
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq >&2
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+  as_root apt-get update -qq >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
 # What it takes to build the plugin, and to run it on video files with no GPU.
 need_gstreamer() {
   need_packages build-essential pkg-config libgstreamer1.0-dev libgstreamer-plugins-base1.0-dev \
-    gstreamer1.0-{tools,plugins-base,plugins-good,plugins-bad,libav} ocl-icd-libopencl1 pocl-opencl-icd "$@"
+    gstreamer1.0-{tools,plugins-base,plugins-good,plugins-bad,libav} ocl-icd-libopencl1 pocl-opencl-icd
 }
 
 # Installs these PyPI packages in an environment under target/, and puts that first on the PATH.
@@ -33,10 +36,33 @@ need_python() {
   pip install --quiet --disable-pip-version-check "$@"
 }
 
-# Builds the plugin as users get it, and has GStreamer find it.
-use_release_plugin() {
-  cargo build --release --locked --quiet
+# Builds the plugin in this profile, dev or release, and has GStreamer find it.
+use_plugin() {
+  cargo build --profile "$1" --locked --quiet
   mkdir -p "$target/plugin"
-  cp --update --remove-destination "$target/release/libgstgpuvision.so" "$target/plugin/"
+  cp --remove-destination "$target/${1/dev/debug}/libgstgpuvision.so" "$target/plugin/"
   export GST_PLUGIN_PATH=$target/plugin
+}
+
+# Encodes a short H.264 clip to this path.
+make_clip() {
+  local source=(videotestsrc num-buffers=30) size=video/x-raw,format=AYUV,width=640,height=360
+  gst-launch-1.0 -q compositor name=mix sink_1::alpha=0.4 ! videoconvert ! video/x-raw,format=I420 \
+    ! openh264enc bitrate=6000000 ! h264parse ! mp4mux ! filesink location="$1" \
+    "${source[@]}" pattern=smpte100 horizontal-speed=4 ! $size ! mix. \
+    "${source[@]}" pattern=pinwheel background-color=0xff000000 ! $size ! mix. \
+    "${source[@]}" pattern=ball background-color=0 ! $size ! mix. 2>&1 | sed /OpenH264/d
+}
+
+# Builds the test suite, and prints its path.
+suite_program() {
+  cargo test --locked --quiet --test suite --no-run --message-format json | grep -oP '"executable":"\K[^"]+'
+}
+
+# shellcheck disable=SC2034 # The scripts that source this use it.
+python_tools=(opencv-python-headless scikit-image)
+
+compare_with_python() {
+  python tests/python/compare_cv2.py
+  python tests/python/blobs_on_photos.py
 }

@@ -135,7 +135,7 @@ impl Stream {
             }
         }
         // Foreign memory is pinned on its third visit.
-        let rounds = if supply == Supply::Recycled { 4 } else { 1 };
+        let rounds = if supply == Supply::Recycled && elements.starts_with("gpu") { 4 } else { 1 };
         (0..rounds * rotation + 8).try_for_each(|_| stream.push(false))?;
         Some(stream)
     }
@@ -144,7 +144,7 @@ impl Stream {
         let mut query = gst::query::Allocation::new(Some(&self.frame.caps), true);
         self.source.peer_query(&mut query);
         let proposed = query.allocation_pools().next().and_then(|(pool, ..)| pool);
-        let pool = proposed.unwrap_or_else(gst::BufferPool::new);
+        let pool = proposed.unwrap_or_default();
         let mut config = pool.config();
         config.set_params(Some(&self.frame.caps), self.frame.bytes.len() as u32, self.rotation as u32, 0);
         let _ = pool.set_config(config);
@@ -187,8 +187,6 @@ impl Stream {
             ),
         };
         self.pushed += 1;
-        static K: std::sync::LazyLock<[usize; 2]> = std::sync::LazyLock::new(|| ["KNOB_AT", "KNOB_MS"].map(|k| std::env::var(k).map_or(0, |v| v.parse().unwrap()))); //TEMP
-        if self.pushed == K[0] { std::thread::sleep(Duration::from_micros(K[1] as u64)); } //TEMP
         self.source.push(buffer).ok().map(drop)
     }
 
@@ -235,11 +233,10 @@ impl Drop for Stream {
 pub fn measure(elements: &str, frame: &Frame, supply: Supply) -> Option<Outcome> {
     let memory_before = resident_megabytes();
     let mut stream = Stream::open(elements, frame, supply, 1)?;
-    let timed = Duration::from_millis(if supply == Supply::Resident { 80 } else { 250 });
+    let timed = Duration::from_millis(if supply == Supply::Resident { 80 } else { 160 });
     stream.run(timed / 5)?;
     let cpu_before = cpu_seconds();
     let (frames, wall) = stream.run(timed)?;
     let timing = Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 };
-    if std::env::var_os("KNOB_EXIT").is_some() { println!("{:.0} {:.0}", timing.wall, timing.cpu); unsafe { libc::_exit(0) }; } //TEMP
     Some(Outcome { timing, memory: resident_megabytes() - memory_before, sample: stream.result()? })
 }

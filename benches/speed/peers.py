@@ -51,7 +51,7 @@ def timed(work: Callable[[int], object], finish: Callable[[], object] = lambda: 
         return (time.perf_counter() - start) / calls
 
     batch(2)
-    calls = max(1, int(0.05 / batch(2)))
+    calls = max(1, int(0.03 / batch(2)))
     batch(calls)
     cpu = time.process_time()
     wall = statistics.median(batch(calls) for _ in range(5))
@@ -141,7 +141,9 @@ class Npp:
         self.allocations.append(pointer)
         return pointer
 
-    def plan(self, job: Job, in_step: int, out_step: int) -> tuple[str, Callable[[Any, Any], tuple[object, ...]]] | None:
+    def plan(
+        self, job: Job, in_step: int, out_step: int
+    ) -> tuple[str, Callable[[Any, Any], tuple[object, ...]]] | None:
         """The function's name, and its arguments for an input and an output."""
         import numpy as np
 

@@ -29,7 +29,12 @@ struct Command {
 }
 
 impl Event {
-    pub(super) fn new(device: &'static Device, handle: Handle, (queue, number): (Queue, u64), action: &'static str) -> Self {
+    pub(super) fn new(
+        device: &'static Device,
+        handle: Handle,
+        (queue, number): (Queue, u64),
+        action: &'static str,
+    ) -> Self {
         let injected_failure = device.hooks.fault(Fault::Event);
         Self(Arc::new(Command { device, handle, queue, action, number, injected_failure, outcome: OnceLock::new() }))
     }

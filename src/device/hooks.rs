@@ -113,7 +113,9 @@ mod enabled {
         pub(crate) fn adjust(&self, mut info: DeviceInfo) -> DeviceInfo {
             for word in self.words.split('+') {
                 match word {
-                    "discrete" => (info.kind, info.shares_memory, info.allows_stripes) = (DeviceKind::DiscreteGpu, false, true),
+                    "discrete" => {
+                        (info.kind, info.shares_memory, info.allows_stripes) = (DeviceKind::DiscreteGpu, false, true)
+                    }
                     "integrated" => (info.kind, info.shares_memory) = (DeviceKind::IntegratedGpu, true),
                     "cpu" => (info.kind, info.shares_memory) = (DeviceKind::Cpu, true),
                     "no-doubles" => info.has_doubles = false,

@@ -32,7 +32,8 @@ pub(super) struct CommandQueue {
 impl CommandQueue {
     pub(super) fn new(context: Handle, device: &DeviceInfo) -> Result<Self> {
         // SAFETY: the context was made for this device.
-        let handle = unsafe { cl::create_command_queue(context.0, device.id.0, 0) }.map_err(failed_to("make a queue"))?;
+        let handle =
+            unsafe { cl::create_command_queue(context.0, device.id.0, 0) }.map_err(failed_to("make a queue"))?;
         Ok(Self { handle: Handle(handle), enqueued: 0.into(), flushed: 0.into() })
     }
 
@@ -69,8 +70,6 @@ impl Device {
             .and_then(|()| command(handle.0, waits.len() as u32, list))
             .map_err(failed_to(action))?;
         let number = enqueued.fetch_add(1, SeqCst) + 1;
-        static K: once_cell::sync::Lazy<usize> = once_cell::sync::Lazy::new(|| crate::ops::knob("WARM", 0)); //TEMP
-        if number == 1 && (*K == 1 && queue == Queue::Kernel || *K == 3 && queue == Queue::Upload) { let _ = cl::flush(handle.0); std::thread::sleep(std::time::Duration::from_millis(40)); } //TEMP
         Ok(Event::new(self, Handle(event), (queue, number), action))
     }
 }

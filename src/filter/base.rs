@@ -262,6 +262,10 @@ impl BaseTransformImpl for Base {
 
     /// Output is always the plugin's own memory, in the default layout.
     fn decide_allocation(&self, query: &mut gst::query::Allocation) -> Result<(), gst::LoggableError> {
+        let next_is_ours = query.allocation_pools().any(|(pool, ..)| pool.is_some_and(|pool| pool.is::<Pool>()));
+        if next_is_ours && let Some(stream) = &*self.stream.lock() {
+            stream.processor.expect_no_maps();
+        }
         remove_pools(query);
         Ok(())
     }

@@ -55,6 +55,11 @@ impl Processor {
         allocator::wrap(self.outputs.lease())
     }
 
+    /// Outputs stay on the device until one is mapped.
+    pub fn expect_no_maps(&self) {
+        self.outputs.expect_no_maps();
+    }
+
     /// Waits for every frame, and returns the first failure among them.
     pub fn drain(&mut self) -> Result<()> {
         self.in_flight.drain(..).map(|fence| fence.wait()).fold(Ok(()), Result::and)
@@ -113,7 +118,8 @@ impl Processor {
 
         // With frames in flight, their transfers overlap one another. A frame alone needs stripes for that.
         let is_alone = is_idle && input.needs_upload() && writing.download_to.is_some();
-        let stripe_rows = if may_stripe && is_alone && self.device.info.allows_stripes { self.stripe_rows() } else { output.height };
+        let stripe_rows =
+            if may_stripe && is_alone && self.device.info.allows_stripes { self.stripe_rows() } else { output.height };
         let mut to_download = Stripes::new(0..self.output.size, placed_planes(&self.output));
         let mut launches =
             Launches { after: writing.buffer.uses(&[Queue::Upload, Queue::Download]), ..Launches::default() };
@@ -153,8 +159,7 @@ impl Processor {
     }
 
     fn stripe_rows(&self) -> u32 {
-        let stripes = (self.input.size.min(self.output.size) / SMALLEST_STRIPE_BYTES)
-            .clamp(1, MOST_STRIPES);
+        let stripes = (self.input.size.min(self.output.size) / SMALLEST_STRIPE_BYTES).clamp(1, MOST_STRIPES);
         self.output.height.div_ceil(stripes as u32).next_multiple_of(STRIPE_STEP)
     }
 }

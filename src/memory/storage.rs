@@ -96,7 +96,6 @@ impl Storage {
             // SAFETY: the mapping is writable, `size` long, and used by no command or other map.
             unsafe { address.write_bytes(0, self.size) };
         } else if state.on_host.is_none() && !self.is_shared() {
-            if crate::ops::knob("WARM", 0) == 2 { std::thread::sleep(std::time::Duration::from_millis(40)); } //TEMP
             // SAFETY: no map is open while the host copy is out of date, and this waits for the end.
             let download = unsafe { self.buffer(state)?.download(0..self.size, address, &Fence::default()) }?;
             state.on_host.insert(download.into()).wait()?;

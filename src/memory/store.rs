@@ -32,7 +32,8 @@ pub struct Store {
 
 impl Store {
     pub fn new(device: &'static Device, size: usize, reporter: Reporter) -> Arc<Self> {
-        let unmapped_in_a_row = AtomicU32::new(UNMAPPED_LIMIT * (1 - crate::ops::knob("FETCH", 0) as u32));
+        // Fetching starts at once: a stream that starts with a late fetch leaves NVIDIA's driver spinning a core.
+        let unmapped_in_a_row = AtomicU32::new(0);
         Arc::new(Self { device, size, reporter, spares: Mutex::default(), unmapped_in_a_row })
     }
 
@@ -46,6 +47,10 @@ impl Store {
             reporter: self.reporter.clone(),
             was_mapped: AtomicBool::new(false),
         }
+    }
+
+    pub fn expect_no_maps(&self) {
+        self.unmapped_in_a_row.store(UNMAPPED_LIMIT, Relaxed);
     }
 
     pub fn frames_get_mapped(&self) -> bool {

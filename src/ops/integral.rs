@@ -65,8 +65,7 @@ impl Integral {
         let rows = if device.is_cpu() { 1 } else { 32 / (sum_bytes * channels.next_power_of_two()) };
         if !device.is_cpu() {
             // Narrow, tall groups leave each work-item few bands to wait for in turn.
-            (sum_columns.group, sum_columns.local_bytes_per_item) =
-                ([4, 64], channels * lanes * sum_bytes);
+            (sum_columns.group, sum_columns.local_bytes_per_item) = ([4, 64], channels * lanes * sum_bytes);
             (finish.group, finish.local_bytes_per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
         }
         finish = match (is_table, table.float, is_wide_table) {

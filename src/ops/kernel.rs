@@ -12,10 +12,6 @@ macro_rules! cl_files {
 }
 pub(super) use cl_files;
 
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("KNOB_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// More local memory than this leaves a GPU too few work-groups at a time.
 const LOCAL_MEMORY_BUDGET: usize = 24 << 10;
 

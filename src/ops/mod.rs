@@ -108,4 +108,3 @@ pub struct Job<'a> {
     /// The output rows to make: all of them, unless the element works in stripes.
     pub rows: Range<u32>,
 }
-pub use kernel::knob;

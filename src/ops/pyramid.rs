@@ -9,7 +9,7 @@ use crate::format::{FrameInfo, Level, PyramidInfo};
 
 enum Reduction {
     Half(Filter),
-    Scaled { blur: Filter, blurred: DeviceFrame, sample: Filter },
+    Scaled { blur: Filter, blurred: Box<DeviceFrame>, sample: Filter },
 }
 
 pub struct Pyramid {
@@ -36,7 +36,7 @@ impl Pyramid {
                 FrameInfo::packed(output.format.float_scratch(), input.width.next_multiple_of(4), input.height);
             Reduction::Scaled {
                 blur: Filter::new(device, Kind::Blur, side, Side::expected(&floats))?,
-                blurred: DeviceFrame::scratch(device, &floats)?,
+                blurred: DeviceFrame::scratch(device, &floats)?.into(),
                 sample: Filter::new(device, Kind::Sample, Side::expected(&floats), side)?,
             }
         };

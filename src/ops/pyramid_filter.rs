@@ -47,7 +47,11 @@ impl Filter {
         let down_lanes = if pixel_bytes == 1 { 8 } else { 4 };
         let many_rows = if channels == 1 { 8 } else { 4 };
         let (mut recipe, lanes, rows_per_item) = match kind {
-            Kind::Up => (recipe(c"pyramid_up", "PYRAMID_UP"), up_lanes, if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows }),
+            Kind::Up => (
+                recipe(c"pyramid_up", "PYRAMID_UP"),
+                up_lanes,
+                if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows },
+            ),
             Kind::UpCombined(steps) => {
                 (recipe(c"pyramid_up", "PYRAMID_UP").define("COMBINE(p)", steps.expression()), 4, 4)
             }

@@ -31,12 +31,14 @@ fn every_format_is_read_and_written() {
     let mut rng = seeded(1);
     let mut specs: Vec<Spec> = template_formats("gpucolorconvert", "sink").iter().map(|name| Spec::of(name)).collect();
     assert_eq!(specs.len(), 130);
-    // PoCL is slow to build the GPU's form of the kernels, so `scripts/test` samples them on that second pass.
-    let one_in = std::env::var("GPUVISION_TEST_ONE_IN").map_or(1, |count| count.parse().unwrap());
+    // Each pair is a program to build. `GPUVISION_TEST_SHARE=1/4` takes the first of every four.
+    let share = std::env::var("GPUVISION_TEST_SHARE").unwrap_or("1/1".into());
+    let (mine, of) = share.split_once('/').map(|(mine, of)| (mine.parse().unwrap(), of.parse().unwrap())).unwrap();
+    let mut turns = (1..=of).cycle();
     specs.sort_by_key(|spec| (spec.model, spec.channels(), spec.subsampling, spec.bits[0]));
     for family in specs.chunk_by(|a, b| (a.model, a.channels()) == (b.model, b.channels())) {
         for (from, to) in family.iter().zip(family.iter().cycle().skip(1)) {
-            if rng.usize(..one_in) != 0 {
+            if turns.next() != Some::<u32>(mine) {
                 continue;
             }
             let mut rig = converter("", &to.name);

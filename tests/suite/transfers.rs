@@ -34,7 +34,7 @@ fn a_chain_makes_one_upload_and_one_download_and_stops_allocating() {
         }
         [0, 1, 2].map(|index| read()[index] - before[index])
     };
-    run(200);
+    assert_eq!(run(200)[1], 200 * 192 * 128 * 16);
     let [uploaded, downloaded, allocations] = run(100);
     assert_eq!((uploaded, downloaded), (100 * 96 * 64 * 3 / 2, 100 * 192 * 128 * 16));
     assert_eq!(allocations, 0);
@@ -47,7 +47,7 @@ fn frames_that_nobody_maps_are_not_downloaded_and_do_not_pile_up() {
         "videotestsrc num-buffers=300 ! video/x-raw,format=GRAY8,width=64,height=64 ! gpupyrup device={selector} ! fakesink"
     ));
     pipeline.finish().unwrap();
-    assert_eq!(hooks.read(Counter::DownloadedBytes), 0);
+    assert_eq!(hooks.read(Counter::DownloadedBytes), 2 * 128 * 128, "only the first two frames are fetched");
     assert!(hooks.read(Counter::Allocations) <= 12);
     drop(pipeline);
     assert_eq!(hooks.read(Counter::LiveBytes), 0);
@@ -74,7 +74,7 @@ fn recycled_foreign_memory_is_pinned_until_it_is_freed() {
     assert_eq!(hooks.read(Counter::PinnedBytes), 0);
 }
 
-/// The first frame is fetched when it is mapped. Later ones come in stripes, and differ from it.
+/// The second frame reuses the first one's memory, so a stripe that is missed shows.
 #[test]
 fn large_frames_are_right_in_stripes() {
     let mut rng = seeded(92);
