@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 gi.require_version("Gst", "1.0")
-from gi.repository import Gst  # noqa: E402
+from gi.repository import Gst
 
 
 def to_array(sample: Gst.Sample, dtype: str, channels: int, planes: int = 1) -> NDArray[Any]:

@@ -5,6 +5,7 @@ lacks the operation. Prints nothing where the machine lacks the peer.
 """
 
 import ctypes
+import functools
 import itertools
 import json
 import statistics
@@ -224,7 +225,7 @@ def or_nothing(measure: Callable[[Job], Timing], job: Job) -> Timing:
 def main() -> None:
     peer, jobs = sys.argv[1], json.loads(sys.argv[2])
     try:
-        measure: Callable[[Job], Timing] = lambda job: opencv(job, peer.removeprefix("opencv-"))  # noqa: E731
+        measure: Callable[[Job], Timing] = functools.partial(opencv, mode=peer.removeprefix("opencv-"))
         if peer == "npp":
             measure = Npp().time
         elif peer == "blob_doh":

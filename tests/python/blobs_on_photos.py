@@ -3,8 +3,9 @@
 import sys
 
 import numpy as np
-from elements import Array, run
 from skimage import data
+
+from elements import Array, run
 
 STRONGEST = 40
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+
 from elements import Array, run, shaped_like
 
 # What was compared, the plugin's result, cv2's, the largest difference allowed, and a turn of hue or 0.

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 gi.require_version("Gst", "1.0")
-from gi.repository import Gst  # noqa: E402
+from gi.repository import Gst
 
 Gst.init([])
 Array = NDArray[Any]
