@@ -13,6 +13,7 @@ use gst_base::subclass::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 
 use crate::error::Result;
+use crate::filter::metas::BLOB;
 use crate::filter::{FilterImpl, Setup, caps};
 use crate::format::Model;
 use crate::ops::{Blob, BlobDetector, BlobSettings, Job, MAX_OCTAVES};
@@ -32,11 +33,13 @@ pub struct BlobDetect {
         maximum = 1.0,
         default = 0.001,
         nick = "Threshold",
-        blurb = "The response that a blob must exceed. A black disc on white has about 0.03, and half the contrast gives a quarter"
+        blurb = "The response that a blob must exceed. A black disc on white has about 0.08, \
+            and half the contrast gives a quarter"
     )]
     threshold: Mutex<f64>,
     #[property(get, set, construct, mutable_playing, minimum = 1, maximum = MAX_OCTAVES, default = 4, nick = "Octaves",
-        blurb = "How many ranges of size to search. The first finds radii of 4 to 6 pixels, and each next one doubles that")]
+        blurb = "How many ranges of size to search. The first finds radii of 4 to 6 pixels, \
+            and each next one doubles that")]
     octaves: AtomicU32,
     #[property(
         get,
@@ -113,7 +116,7 @@ impl FilterImpl for BlobDetect {
         let (element, timestamp) = (self.obj(), buffer.pts());
         let posts = element.post_messages();
         for (id, blob) in (0..).zip(detector.results()?) {
-            let found = gst::Structure::builder("blob")
+            let found = gst::Structure::builder(BLOB)
                 .field("x", f64::from(blob.x))
                 .field("y", f64::from(blob.y))
                 .field("scale", f64::from(blob.scale))
@@ -125,7 +128,7 @@ impl FilterImpl for BlobDetect {
                 timed.set("timestamp", timestamp);
                 let _ = element.post_message(gst::message::Element::builder(timed).src(&*element).build());
             }
-            let mut region = VideoRegionOfInterestMeta::add(buffer, "blob", region_of(&blob, detector.frame_size()));
+            let mut region = VideoRegionOfInterestMeta::add(buffer, BLOB, region_of(&blob, detector.frame_size()));
             region.set_id(id);
             region.add_param(found);
         }

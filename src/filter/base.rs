@@ -14,7 +14,7 @@ use super::report::Reports;
 use super::{Filter, Planned, Setup, metas};
 use crate::device::{CAT, Device};
 use crate::error::{Error, Result};
-use crate::format::FrameInfo;
+use crate::format::{FrameInfo, PyramidInfo};
 use crate::memory::{Pool, Processor};
 
 const DEVICE_VARIABLE: &str = "GST_GPUVISION_DEVICE";
@@ -84,6 +84,10 @@ impl Base {
             return Ok(());
         }
         let (input, output) = (FrameInfo::from_caps(&caps[0])?, FrameInfo::from_caps(&caps[1])?);
+        // A pyramid's frame is wider than its picture, and the limit is on the picture.
+        if !PyramidInfo::from_caps(&caps[0]).is_ok_and(|pyramid| pyramid.frame_size() == (input.width, input.height)) {
+            input.check_sides()?;
+        }
         let processor = Processor::new(self.device()?, input, output, self.reporter())?;
         let plan = self.plan(&processor, &caps)?;
         *self.stream.lock() = Some(Stream { processor, plan, caps });
@@ -169,21 +173,28 @@ impl ObjectImpl for Base {
         self.parent_constructed();
         self.obj().set_property("qos", true);
         self.obj().set_gap_aware(true);
+        // Otherwise upstream is offered downstream's caps as they are.
+        self.obj().set_prefer_passthrough(self.obj().callbacks().passes_equal_caps);
     }
 }
 
 impl GstObjectImpl for Base {}
-impl ElementImpl for Base {}
+
+impl ElementImpl for Base {
+    /// The device opens here and not in `start`, whose failure each subclass would report again.
+    fn change_state(&self, change: gst::StateChange) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
+        if change == gst::StateChange::ReadyToPaused {
+            self.reports.rearm();
+            self.open_device().inspect_err(|error| self.report(error)).map_err(|_| gst::StateChangeError)?;
+        }
+        self.parent_change_state(change)
+    }
+}
 
 impl BaseTransformImpl for Base {
     const MODE: BaseTransformMode = BaseTransformMode::Both;
     const PASSTHROUGH_ON_SAME_CAPS: bool = false;
     const TRANSFORM_IP_ON_PASSTHROUGH: bool = false;
-
-    fn start(&self) -> Result<(), gst::ErrorMessage> {
-        self.reports.rearm();
-        self.open_device().map_err(|error| super::report::message_for(&error))
-    }
 
     fn stop(&self) -> Result<(), gst::ErrorMessage> {
         self.end_stream();

@@ -9,6 +9,8 @@ use crate::memory::applied_crop;
 
 /// The type of the region metas that mark a pyramid's levels.
 pub const PYRAMID_LEVEL: &str = "pyramid-level";
+/// The type of a blob's region meta, and the name of its parameters.
+pub const BLOB: &str = "blob";
 
 /// Copies flags and times. Metas are copied, scaled or dropped by their tags, as videoconvertscale does.
 pub fn carry_over(
@@ -51,5 +53,15 @@ fn add_scaled(output: &mut gst::BufferRef, region: &VideoRegionOfInterestMeta, f
         VideoRegionOfInterestMeta::add(output, region.roi_type(), (across(x), down(y), across(width), down(height)));
     copy.set_id(region.id());
     copy.set_parent_id(region.parent_id());
-    region.params().for_each(|parameters| copy.add_param(parameters.to_owned()));
+    for mut parameters in region.params().map(ToOwned::to_owned) {
+        if parameters.has_name(BLOB) {
+            let (across, down) =
+                (f64::from(to.width) / f64::from(from.width), f64::from(to.height) / f64::from(from.height));
+            for (field, factor) in [("x", across), ("y", down), ("scale", across)] {
+                let length = parameters.get::<f64>(field).ok();
+                parameters.set_if_some(field, length.map(|length| length * factor));
+            }
+        }
+        copy.add_param(parameters);
+    }
 }

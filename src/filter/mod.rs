@@ -86,6 +86,7 @@ struct Callbacks {
     plan: fn(&Filter, &Setup) -> Result<Box<dyn Planned>>,
     works_in_stripes: bool,
     scales_picture: bool,
+    passes_equal_caps: bool,
     passes_frames_through: bool,
 }
 
@@ -117,6 +118,7 @@ unsafe impl<T: FilterImpl> IsSubclassable<T> for Filter {
             plan: |filter, setup| Ok(Box::new(PlanOf::<T>(element::<T>(filter).plan(setup)?))),
             works_in_stripes: T::WORKS_IN_STRIPES,
             scales_picture: T::SCALES_PICTURE,
+            passes_equal_caps: T::PASSTHROUGH_ON_SAME_CAPS,
             passes_frames_through: T::MODE == BaseTransformMode::AlwaysInPlace,
         });
     }

@@ -22,7 +22,7 @@ impl Reports {
     }
 }
 
-pub fn message_for(error: &Error) -> gst::ErrorMessage {
+fn message_for(error: &Error) -> gst::ErrorMessage {
     match error.cause() {
         Cause::Input => gst::error_msg!(gst::StreamError::Format, ("{error}")),
         Cause::NoDevice => gst::error_msg!(gst::ResourceError::NotFound, ("{error}")),

@@ -45,20 +45,20 @@ impl FrameInfo {
             known.set("format", if format.channels().len() == 1 { "GRAY8" } else { "RGB" });
             known.set("width", 1);
         }
-        let video = VideoInfo::from_caps(&gst::Caps::from(known)).map_err(|_| {
-            Error::input(match width.max(height) {
-                ..=MAX_SIDE => format!(
-                    "GStreamer cannot describe this {width}x{height} {} frame. It may be over its limit of 4 GiB: {caps}",
-                    format.name
-                ),
-                _ => too_large(width, height),
-            })
-        })?;
+        let packed = Self::packed(format, width, height);
+        let video =
+            VideoInfo::from_caps(&gst::Caps::from(known)).map_err(|_| match (width.max(height), packed.size) {
+                (..=MAX_SIDE, ..0xf000_0000) => not_understood(),
+                (..=MAX_SIDE, size) => {
+                    Error::input(format!("A {packed} frame has {size} bytes, and GStreamer's limit is 4 GiB"))
+                }
+                _ => Error::input(too_large(width, height)),
+            })?;
         let mut info = Self {
             colorimetry: video.colorimetry(),
             chroma_site: if format.is_subsampled() { chroma_site(structure, height) } else { VideoChromaSite::NONE },
             interlace_mode: video.interlace_mode(),
-            ..Self::packed(format, width, height)
+            ..packed
         };
         if format.standard {
             let layouts = video.offset().iter().zip(video.stride());

@@ -34,7 +34,6 @@ pub struct Processor {
 
 impl Processor {
     pub fn new(device: &'static Device, input: FrameInfo, output: FrameInfo, reporter: Reporter) -> Result<Self> {
-        input.check_sides()?;
         for info in [&input, &output] {
             device.check_allocation(info.size, format_args!("A {info} frame"))?;
         }

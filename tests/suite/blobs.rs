@@ -117,3 +117,10 @@ fn colour_frames_pass_through_with_their_greys_blobs() {
         }
     }
 }
+
+#[test]
+fn blobs_scale_with_the_picture() {
+    let frame = discs_on_grey(96, 96, &[(40.0, 44.0, 6.0, 0)]);
+    let [plain, doubled] = ["max-blobs=1", "max-blobs=1 ! gpupyrup"].map(|rest| blobs_in(&frame, rest).remove(0));
+    assert_eq!([doubled.x, doubled.y, doubled.scale], [plain.x, plain.y, plain.scale].map(|length| 2.0 * length));
+}

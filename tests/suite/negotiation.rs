@@ -135,5 +135,6 @@ fn a_device_is_named_in_any_letter_case_or_not_at_all() {
     }
     let pipeline = Running::prepare("videotestsrc ! gpupyrup device=\"#include <abacus>\" ! fakesink");
     assert!(pipeline.0.set_state(gst::State::Playing).is_err());
-    assert_mentions(&errors_on(&pipeline.0.bus().unwrap())[0], &["#include <abacus>", &format!("0: {}", device.name)]);
+    let [error] = &errors_on(&pipeline.0.bus().unwrap())[..] else { panic!("there should be one error") };
+    assert_mentions(error, &["#include <abacus>", &format!("0: {}", device.name)]);
 }

@@ -1,6 +1,7 @@
 //! `gpupyrup`, `gpupyrdown`, `gpupyramid`, `gpupyrcollapse` and `PyramidInfo`.
 
 use fastrand::Rng;
+use gst::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 use gstgpuvision::{Level, PyramidInfo};
 
@@ -270,4 +271,15 @@ fn each_refusal_names_its_cause() {
     }
     let plain = Frame::blank(&caps("GRAY_F32LE", 8, 8));
     assert_mentions(&Rig::new("gpupyrcollapse").refusal(&plain.caps, plain.buffer()), &["do not describe a pyramid"]);
+}
+
+#[test]
+fn pyramid_fields_do_not_spread_upstream() {
+    let pipeline = Running::start(
+        "videotestsrc num-buffers=1 ! video/x-raw,format=I420,width=64,height=48 ! gpucolorconvert name=before \
+         ! gpupyramid ! appsink name=sink",
+    );
+    assert!(PyramidInfo::from_caps(pipeline.pull("sink").unwrap().caps().unwrap()).is_ok());
+    let before = pipeline.element::<gst::Element>("before").static_pad("src").unwrap().current_caps().unwrap();
+    assert!(!before.to_string().contains("pyramid"), "{before}");
 }

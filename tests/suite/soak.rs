@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use gst::prelude::*;
-use gstgpuvision::FrameView;
 use gstgpuvision::hooks::{Counter, Hooks};
+use gstgpuvision::{DeviceKind, FrameView};
 
 use crate::contract::SUBJECTS;
 use crate::rig::{Rig, Running, init, seeded};
@@ -103,11 +103,15 @@ fn waiting_leaves_the_cpu_free() {
         pause();
         (cpu_seconds() - cpu) / start.elapsed().as_secs_f64()
     };
+    init();
+    // A CPU device's kernels count too, so it gets little to do.
+    let has_gpu = gstgpuvision::list_devices().unwrap().iter().any(|device| device.kind != DeviceKind::Cpu);
+    let size = if has_gpu { "width=1920,height=1080" } else { "width=320,height=180" };
     // One still frame, so that the source itself costs nothing.
-    let pipeline = Running::start(
-        "videotestsrc num-buffers=1 ! video/x-raw,format=NV12,width=1920,height=1080 ! imagefreeze is-live=true ! video/x-raw,framerate=30/1 \
-         ! gpucolorconvert ! video/x-raw,format=BGR ! appsink name=sink",
-    );
+    let pipeline = Running::start(&format!(
+        "videotestsrc num-buffers=1 ! video/x-raw,format=NV12,{size} ! imagefreeze is-live=true \
+         ! video/x-raw,framerate=30/1 ! gpucolorconvert ! video/x-raw,format=BGR ! appsink name=sink"
+    ));
     let frames =
         |count| (0..count).for_each(|_| drop(pipeline.pull("sink").unwrap().buffer().unwrap().map_readable().unwrap()));
     frames(90);
@@ -115,7 +119,7 @@ fn waiting_leaves_the_cpu_free() {
     pipeline.0.set_state(gst::State::Paused).unwrap();
     std::thread::sleep(Duration::from_millis(200));
     let paused = share_of_a_core(&|| std::thread::sleep(Duration::from_secs(2)));
-    println!("live 1080p30: {:.2}% of a core; paused: {:.2}%", 100.0 * live, 100.0 * paused);
+    println!("live at 30 frames a second: {:.2}% of a core; paused: {:.2}%", 100.0 * live, 100.0 * paused);
     assert!(live < 0.05 && paused < 0.003);
 }
 
