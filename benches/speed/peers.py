@@ -208,9 +208,9 @@ def blob_doh(job: Job) -> Timing:
     y, x = np.indices(job["size"][::-1])
     cell = x // 96 + y // 96
     is_inside = (x % 96 - 48) ** 2 + (y % 96 - 48) ** 2 < (4 + cell % 7 * 4) ** 2
-    picture = np.where(is_inside, np.where(cell % 2, 0.1, 0.9), 0.5)
+    picture = np.where(is_inside, np.where(cell % 2, 20, 220), 120) + np.random.default_rng(1).integers(0, 16, x.shape)
     start, cpu = time.perf_counter(), time.process_time()
-    assert len(feature.blob_doh(picture, 3, 65, 16, threshold=0.001, log_scale=True)) > 0
+    assert len(feature.blob_doh(picture / 255, 3, 65, 16, log_scale=True)) > 0
     return {"wall": (time.perf_counter() - start) * 1e6, "cpu": (time.process_time() - cpu) * 1e6}
 
 

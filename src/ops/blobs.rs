@@ -46,11 +46,14 @@ pub struct BlobDetector {
     candidates: Arc<Buffer>,
     kept: Arc<Buffer>,
     wanted: u32,
+    on_cpu: bool,
 }
 
-fn recipe(device: &'static Device, name: &'static std::ffi::CStr, group: [usize; 2]) -> Recipe {
+fn recipe(device: &'static Device, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
     let mut recipe = Recipe::new(device, name, cl_files!["shade", "blobs"]).define("BINS", BINS);
-    recipe.group = group;
+    if !device.is_cpu() {
+        recipe.group = gpu_group;
+    }
     recipe
 }
 
@@ -79,6 +82,7 @@ impl BlobDetector {
             candidates: Buffer::on_device(device, room * CANDIDATE_BYTES)?,
             kept: Buffer::on_device(device, room * size_of::<Blob>())?,
             wanted: 0,
+            on_cpu: device.is_cpu(),
         })
     }
 
@@ -94,16 +98,17 @@ impl BlobDetector {
             let grid = size.map(|side| side.div_ceil(step));
             let weights = [1, 2, 3, 4].map(|layer| (1.0 / (255.0 * f64::from(6 * step * layer + 3).powi(2))) as f32);
             let [size, cells, step] = [Argument::value(&size), Argument::value(&grid), Argument::value(&step)];
-            let items = grid.map(|side| side as usize);
+            let items = [if self.on_cpu { 1 } else { grid[0] as usize }, grid[1] as usize];
             self.respond.launch(launches, &[table, size, responses, cells, step, Argument::value(&weights)], items)?;
-            self.find_peaks.launch(
-                launches,
-                &[responses, size, cells, step, Argument::value(&threshold), tally, candidates],
-                items,
-            )?;
+            let threshold = Argument::value(&threshold);
+            self.find_peaks.launch(launches, &[responses, size, cells, step, threshold, tally, candidates], items)?;
         }
         self.wanted = settings.max_blobs;
-        self.select.launch(launches, &[tally, candidates, Argument::value(&self.wanted), kept], [2048, 1])
+        self.select.launch(
+            launches,
+            &[tally, candidates, Argument::value(&self.wanted), kept],
+            [if self.on_cpu { 4 } else { 2048 }, 1],
+        )
     }
 
     pub fn frame_size(&self) -> (u32, u32) {
