@@ -188,13 +188,16 @@ impl Format {
         format
     }
 
-    /// Four bytes of a pixel as one word, which kernels take apart faster.
+    /// A pixel of four bytes or shorts as whole words, which kernels take apart faster.
     pub fn in_words(&self) -> Self {
         let mut format = *self;
-        if self.unit_bytes == 1 && self.channels().iter().all(|channel| channel.step == 4) {
+        if self.unit_bytes < 4 && self.channels().iter().all(|channel| channel.step == 4) {
+            let per_word = 4 / self.unit_bytes;
             format.unit_bytes = 4;
             for slot in &mut format.slots {
-                *slot = Channel { offset: 0, step: 1, shift: 8 * slot.offset, ..*slot };
+                let place = if self.big_endian { !slot.offset } else { slot.offset } % per_word;
+                let shift = slot.shift + 8 * self.unit_bytes * place;
+                *slot = Channel { offset: slot.offset / per_word, step: self.unit_bytes, shift, ..*slot };
             }
         }
         format
