@@ -14,6 +14,7 @@ COLOURS = {
     "glcolorconvert": "#0072b2",
     "cudaconvertscale": "#56b4e9",
     "OpenCV OpenCL": "#009e73",
+    "OpenCV CPU": "#9ad3bc",
     "videoconvertscale": "#888888",
 }
 
@@ -26,8 +27,10 @@ def main() -> None:
     figure, axes = pyplot.subplots(figsize=(9, 3.2), layout="constrained")
     for place, (name, colour) in enumerate(COLOURS.items()):
         times = [row["cells"][table["columns"].index(name)] for row in rows]
-        places = [index + (place - 2) / 6 for index in range(len(rows))]
-        axes.bar(places, [1e6 / time if time else 0 for time in times], 1 / 6, label=name, color=colour)
+        if not any(times):
+            continue
+        places = [index + (place - 2.5) / 7 for index in range(len(rows))]
+        axes.bar(places, [1e6 / time if time else 0 for time in times], 1 / 7, label=name, color=colour)
     axes.set_xticks(range(len(rows)), [row["job"].removesuffix(" 1920x1080") for row in rows])
     axes.set(title=f"1080p frames a second, from host memory to host memory, on {sys.argv[2]}")
     axes.spines[["top", "right"]].set_visible(False)
