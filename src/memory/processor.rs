@@ -106,7 +106,7 @@ impl Processor {
     ) -> Result<()> {
         self.make_room()?;
         let fetch = self.outputs.frames_get_mapped();
-        // Polls cost a fifth of a resident frame's time, and only a frame that is fetched needs the answer.
+        // Each poll is a call into the driver, and only a frame that is fetched needs the answer.
         let is_idle = fetch && self.is_idle()?;
         let storage =
             allocator::storage_of(memory).ok_or_else(|| Error::input("The output is not the plugin's memory"))?;
