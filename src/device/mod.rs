@@ -73,6 +73,11 @@ impl Device {
     pub fn is_cpu(&self) -> bool {
         self.info.kind == DeviceKind::Cpu
     }
+
+    /// The work-items for a row that a GPU covers with `on_gpu` of them. On a CPU, one walks it all.
+    pub fn items_across(&self, on_gpu: usize) -> usize {
+        if self.is_cpu() { 1 } else { on_gpu }
+    }
 }
 
 fn failed_to(action: &str) -> impl FnOnce(i32) -> Error {

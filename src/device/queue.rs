@@ -37,7 +37,7 @@ impl CommandQueue {
         Ok(Self { handle: Handle(handle), enqueued: 0.into(), flushed: 0.into() })
     }
 
-    /// Makes sure that this command runs. A flush costs as much as half a launch, so none is repeated.
+    /// Makes sure that this command runs. One flush serves every command before it, so none is repeated.
     pub(super) fn flush_through(&self, number: u64) -> Result<(), i32> {
         if self.flushed.load(SeqCst) < number {
             let enqueued = self.enqueued.load(SeqCst);

@@ -33,6 +33,7 @@ pub struct Blob {
 }
 
 pub struct BlobDetector {
+    device: &'static Device,
     to_grey: Convert,
     integral: Integral,
     clear: Clear,
@@ -46,7 +47,6 @@ pub struct BlobDetector {
     candidates: Arc<Buffer>,
     kept: Arc<Buffer>,
     wanted: u32,
-    on_cpu: bool,
 }
 
 fn recipe(device: &'static Device, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
@@ -69,6 +69,7 @@ impl BlobDetector {
         let response_bytes = LAYERS * 4 * input.width as usize * input.height as usize;
         device.check_allocation(response_bytes, format_args!("Finding blobs in a {input} frame"))?;
         Ok(Self {
+            device,
             to_grey: Convert::new(device, input, &grey, ConvertSettings::default())?,
             integral: Integral::new(device, &grey, &table, false)?,
             clear: Clear::new(device),
@@ -82,7 +83,6 @@ impl BlobDetector {
             candidates: Buffer::on_device(device, room * CANDIDATE_BYTES)?,
             kept: Buffer::on_device(device, room * size_of::<Blob>())?,
             wanted: 0,
-            on_cpu: device.is_cpu(),
         })
     }
 
@@ -98,17 +98,14 @@ impl BlobDetector {
             let grid = size.map(|side| side.div_ceil(step));
             let weights = [1, 2, 3, 4].map(|layer| (1.0 / (255.0 * f64::from(6 * step * layer + 3).powi(2))) as f32);
             let [size, cells, step] = [Argument::value(&size), Argument::value(&grid), Argument::value(&step)];
-            let items = [if self.on_cpu { 1 } else { grid[0] as usize }, grid[1] as usize];
+            let items = [self.device.items_across(grid[0] as usize), grid[1] as usize];
             self.respond.launch(launches, &[table, size, responses, cells, step, Argument::value(&weights)], items)?;
             let threshold = Argument::value(&threshold);
             self.find_peaks.launch(launches, &[responses, size, cells, step, threshold, tally, candidates], items)?;
         }
         self.wanted = settings.max_blobs;
-        self.select.launch(
-            launches,
-            &[tally, candidates, Argument::value(&self.wanted), kept],
-            [if self.on_cpu { 4 } else { 2048 }, 1],
-        )
+        let items = if self.device.is_cpu() { 4 } else { 2048 };
+        self.select.launch(launches, &[tally, candidates, Argument::value(&self.wanted), kept], [items, 1])
     }
 
     pub fn frame_size(&self) -> (u32, u32) {

@@ -32,7 +32,7 @@ impl Clear {
             Argument::value(&corner.stride),
             Argument::value(&size),
         ];
-        let across = if self.device.is_cpu() { 1 } else { bytes.div_ceil(32) };
+        let across = self.device.items_across(bytes.div_ceil(32));
         kernel.launch(launches, &arguments, [across, rows as usize])
     }
 

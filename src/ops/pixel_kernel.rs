@@ -124,7 +124,7 @@ impl PixelKernel {
 
     /// Enough work-items to cover a row of `width` pixels.
     pub fn items_across(&self, width: u32) -> usize {
-        if self.recipe.device.is_cpu() { 1 } else { (width as usize).div_ceil(self.recipe.lanes) }
+        self.recipe.device.items_across((width as usize).div_ceil(self.recipe.lanes))
     }
 
     /// Passes `SOURCE_PARAMETERS`, then `TARGET_PARAMETERS` if there is an output, then `extra`.
