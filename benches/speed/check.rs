@@ -9,10 +9,6 @@ use crate::support::picture::{Grid, Picture, assert_close, assert_equal};
 
 const BAND: usize = 16;
 
-pub fn frame_of(sample: &gst::Sample) -> Frame {
-    Frame::from_buffer(&sample.caps_owned().unwrap(), sample.buffer().unwrap())
-}
-
 /// The upper half, which the band's lower edge does not reach.
 fn upper(picture: &[Grid]) -> Picture {
     picture.iter().map(|grid| grid.part(0..grid.width, 0..grid.height.div_ceil(2))).collect()
@@ -37,7 +33,7 @@ fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Optio
 
 /// Panics unless the plugin's output is right.
 pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
-    let (output, what) = (frame_of(sample), job.to_string());
+    let (output, what) = (Frame::from_sample(sample), job.to_string());
     let tolerance = if output.spec.float { 1e-5 } else { 0.5 };
     let (top, last_start) = (input.band(0..BAND), (input.height - BAND) / 8 * 8);
     match job.operation {
@@ -109,7 +105,7 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
 
 /// Peers filter differently, so their first channel only has to follow the reference's.
 pub fn resembles(job: &Job, input: &Frame, sample: &gst::Sample) -> bool {
-    let output = frame_of(sample);
+    let output = Frame::from_sample(sample);
     let Some(exact) = expected(job, &input.band(0..BAND), input, &output) else { return true };
     let (exact, actual) = (&exact[0].values, &output.band(0..exact[0].height)[0].values);
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;

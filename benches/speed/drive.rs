@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use gst::prelude::*;
 
+use crate::support::clock::cpu_seconds;
 use crate::support::frame::Frame;
 
 const CHUNKS: usize = 5;
@@ -36,13 +37,6 @@ pub struct Outcome {
     pub memory: f64,
     /// What the pipeline made of the unchanged input.
     pub sample: gst::Sample,
-}
-
-pub fn cpu_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
 }
 
 pub fn resident_megabytes() -> f64 {

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use gst::prelude::*;
 
 use crate::check::{assert_right, resembles};
-use crate::drive::{Stream, Supply, Timing, cpu_seconds, median, resident_megabytes, sample_bytes};
+use crate::drive::{Stream, Supply, Timing, median, resident_megabytes, sample_bytes};
 use crate::jobs::{HD, Job};
 use crate::parts::input_for;
 use crate::report::Row;
+use crate::support::clock::cpu_seconds;
 use crate::{Session, peers};
 
 pub const FIRST_FRAME: &str = "--first-frame";

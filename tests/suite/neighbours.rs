@@ -96,7 +96,7 @@ fn playbin_takes_them_as_its_video_filter() {
     player.play();
     let played: Vec<_> = std::iter::from_fn(|| sink.try_pull_sample(gst::ClockTime::from_seconds(60))).collect();
     assert_eq!(played.len(), FRAMES);
-    check_down(&clip.through(TO_RGBA)[3], &crate::rig::frame_of(&played[3]));
+    check_down(&clip.through(TO_RGBA)[3], &Frame::from_sample(&played[3]));
 }
 
 #[test]

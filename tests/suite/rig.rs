@@ -202,7 +202,7 @@ impl Running {
     }
 
     pub fn frames(&self, sink: &str) -> Vec<Frame> {
-        std::iter::from_fn(|| self.pull(sink)).map(|sample| frame_of(&sample)).collect()
+        std::iter::from_fn(|| self.pull(sink)).map(|sample| Frame::from_sample(&sample)).collect()
     }
 
     /// Waits for the end of the stream, or returns the error that came first.
@@ -220,8 +220,4 @@ impl Drop for Running {
     fn drop(&mut self) {
         self.0.set_state(gst::State::Null).unwrap();
     }
-}
-
-pub fn frame_of(sample: &gst::Sample) -> Frame {
-    Frame::from_buffer(&sample.caps_owned().unwrap(), sample.buffer().unwrap())
 }

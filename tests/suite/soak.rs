@@ -8,6 +8,7 @@ use gstgpuvision::{DeviceKind, FrameView};
 
 use crate::contract::SUBJECTS;
 use crate::rig::{Rig, Running, init, seeded};
+use crate::support::clock::cpu_seconds;
 use crate::support::filters::up;
 use crate::support::frame::{Frame, caps};
 
@@ -93,12 +94,6 @@ fn many_cycles_leak_nothing() {
 #[ignore = "long"]
 fn waiting_leaves_the_cpu_free() {
     let share_of_a_core = |pause: &dyn Fn()| {
-        let cpu_seconds = || {
-            let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-            // SAFETY: the pointer is to a live `timespec`.
-            unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-            time.tv_sec as f64 + time.tv_nsec as f64 * 1e-9
-        };
         let (start, cpu) = (Instant::now(), cpu_seconds());
         pause();
         (cpu_seconds() - cpu) / start.elapsed().as_secs_f64()

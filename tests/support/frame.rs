@@ -145,6 +145,10 @@ impl Frame {
         self.band(0..self.height)
     }
 
+    pub fn from_sample(sample: &gst::Sample) -> Self {
+        Self::from_buffer(&sample.caps_owned().unwrap(), sample.buffer().unwrap())
+    }
+
     /// The samples of some rows, which must start at a multiple of the subsampling.
     pub fn band(&self, rows: Range<usize>) -> Picture {
         if self.spec.standard.is_none() {

@@ -1,6 +1,7 @@
 //! Frames as plain numbers, and a plain reference for every operation. None of it uses the plugin's code.
 
 pub mod blobs;
+pub mod clock;
 pub mod colour;
 pub mod filters;
 pub mod frame;

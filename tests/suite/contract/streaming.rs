@@ -4,7 +4,7 @@ use gst::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 
 use super::Subject;
-use crate::rig::{Running, frame_of, seeded};
+use crate::rig::{Running, seeded};
 use crate::support::frame::{Frame, caps};
 
 pub fn caps_may_change_with_frames_in_flight(subject: Subject) {
@@ -78,7 +78,7 @@ pub fn seeks_gaps_and_state_cycles(subject: Subject) {
         Running::start(&format!("{source} ! {sink}")),
         Running::prepare(&format!("{source} ! {} ! queue ! {sink}", subject.elements)),
     );
-    let frames: Vec<Frame> = (0..16).map(|_| frame_of(&plain.pull("sink").unwrap())).collect();
+    let frames: Vec<Frame> = (0..16).map(|_| Frame::from_sample(&plain.pull("sink").unwrap())).collect();
     let expect = |number: u64| {
         let sample = pipeline.pull("sink").unwrap();
         assert_eq!(sample.buffer().unwrap().pts(), Some(100.mseconds() * number));
