@@ -45,7 +45,7 @@ impl Event {
 
     /// Starts the command now. If that fails, the next poll tries again and reports it.
     pub(super) fn flush(&self) {
-        let _ = self.queue().flush_through(self.0.number);
+        let _ = self.queue().flush_through(self.0.number, &self.0.device.hooks);
     }
 
     /// `None` while the command has not ended.
@@ -54,7 +54,9 @@ impl Event {
         command.outcome.get().or_else(|| {
             let status = self
                 .queue()
-                .flush_through(command.number)
+                .flush_through(command.number, &command.device.hooks)
+                // The command is still queued, and must end before its memory is given up.
+                .or_else(|code| cl::wait_for_events(&[command.handle.0]).and(Err(code)))
                 .and_then(|()| cl::get_event_info(command.handle.0, cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
             let outcome = match status.map_or_else(|code| code, i32::from) {
                 // A poll is no synchronisation point. This wait is one, and returns at once.

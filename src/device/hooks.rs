@@ -13,6 +13,8 @@ pub enum Fault {
     Build,
     /// Enqueuing a command.
     Enqueue,
+    /// Sending enqueued commands to the device.
+    Flush,
     /// A command that was enqueued.
     Event,
 }
@@ -75,7 +77,7 @@ mod enabled {
         words: String,
         counters: [AtomicI64; 7],
         /// The step fails when its entry counts down from 1.
-        countdowns: [AtomicI64; 4],
+        countdowns: [AtomicI64; 5],
     }
 
     impl PartialEq for Hooks {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use opencl3::command_queue as cl;
 
-use super::hooks::Fault;
+use super::hooks::{Fault, Hooks};
 use super::{Device, DeviceInfo, Event, Fence, Handle, failed_to};
 use crate::error::Result;
 
@@ -38,10 +38,10 @@ impl CommandQueue {
     }
 
     /// Makes sure that this command runs. One flush serves every command before it, so none is repeated.
-    pub(super) fn flush_through(&self, number: u64) -> Result<(), i32> {
+    pub(super) fn flush_through(&self, number: u64, hooks: &Hooks) -> Result<(), i32> {
         if self.flushed.load(SeqCst) < number {
             let enqueued = self.enqueued.load(SeqCst);
-            cl::flush(self.handle.0)?;
+            hooks.fault(Fault::Flush).and_then(|()| cl::flush(self.handle.0))?;
             self.flushed.fetch_max(enqueued, SeqCst);
         }
         Ok(())

@@ -32,7 +32,7 @@ pub fn each_fault_gives_one_error_and_no_wrong_frame(subject: Subject) {
     let frames = (0..4).map(|_| Frame::random(&caps("GRAY8", 64, 48), &mut rng));
     let frames: Vec<_> = frames.map(|frame| (frame.clone(), subject.expected(&frame))).collect();
     let hooks = Hooks::of(&selector);
-    for fault in [Fault::Build, Fault::Allocation, Fault::Enqueue, Fault::Event] {
+    for fault in [Fault::Build, Fault::Allocation, Fault::Enqueue, Fault::Flush, Fault::Event] {
         let mut reported = 0;
         for nth in 1.. {
             let mut rig = Rig::new(&subject.on(&selector));
@@ -59,7 +59,8 @@ pub fn each_fault_gives_one_error_and_no_wrong_frame(subject: Subject) {
                 break;
             }
         }
-        assert!(reported > 0, "{fault:?}");
+        // A flush that no one waits for is tried again, and then nothing is lost.
+        assert!(reported > 0 || fault == Fault::Flush, "{fault:?}");
     }
     assert_eq!(hooks.read(Counter::LiveBytes), 0, "device memory leaked");
 }
