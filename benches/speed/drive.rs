@@ -13,6 +13,11 @@ const CHUNKS: usize = 5;
 /// Inputs, and outputs that stay on the device, rotate over more than any cache holds.
 const ROTATED_BYTES: usize = 160 << 20;
 
+/// How many frames of this size to take in turn.
+pub fn rotation(frame_bytes: usize) -> usize {
+    (ROTATED_BYTES / frame_bytes).clamp(4, 32)
+}
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Supply {
     /// From the pool that the pipeline proposes, with each frame changed on the host.
@@ -100,7 +105,7 @@ impl Stream {
         };
         let sink = pipeline.by_name("sink")?.downcast::<gst_app::AppSink>().ok()?;
         sink.set_callbacks(gst_app::AppSinkCallbacks::builder().new_sample(on_sample).build());
-        let rotation = (ROTATED_BYTES / streams / frame.bytes.len()).clamp(4, 32);
+        let rotation = rotation(streams * frame.bytes.len());
         let (frame, filled) = (frame.clone(), HashSet::new());
         let mut stream = Self {
             pipeline,

@@ -11,7 +11,7 @@ use opencl3::device::{CL_DEVICE_TYPE_ALL, Device, get_all_devices};
 use opencl3::memory::{Buffer, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
-use crate::drive::median;
+use crate::drive::{median, rotation};
 
 pub fn device_in_use() -> DeviceInfo {
     let element = gst::ElementFactory::make("gpupyrup").build().unwrap();
@@ -66,22 +66,27 @@ impl Hardware {
         }
     }
 
-    /// The µs that an upload and a download of these sizes take from pinned memory, side by side.
+    /// The µs that an upload and a download of these sizes take side by side, rotating as a stream's frames do.
     pub fn link_time(&self, sizes: [usize; 2]) -> f64 {
-        let [pinned, [mut up, down]] =
-            [CL_MEM_ALLOC_HOST_PTR, 0].map(|flags| sizes.map(|size| self.buffer(flags, size)));
+        let frames = rotation(sizes[0].max(sizes[1]));
+        let pinned = sizes.map(|size| self.buffer(CL_MEM_ALLOC_HOST_PTR, frames * size));
+        let [mut up, down] = sizes.map(|size| self.buffer(0, size));
         // SAFETY: each slice is its buffer's mapping, which lasts until the queues have finished.
         unsafe {
             let [from, to] = [0, 1].map(|side| {
-                let mut address = ptr::null_mut();
+                let (mut address, size) = (ptr::null_mut(), frames * sizes[side]);
                 self.queues[0]
-                    .enqueue_map_buffer(&pinned[side], CL_BLOCKING, CL_MAP_WRITE, 0, sizes[side], &mut address, &[])
+                    .enqueue_map_buffer(&pinned[side], CL_BLOCKING, CL_MAP_WRITE, 0, size, &mut address, &[])
                     .unwrap();
-                std::slice::from_raw_parts_mut(address.cast::<u8>(), sizes[side])
+                std::slice::from_raw_parts_mut(address.cast::<u8>(), size)
             });
+            fastrand::fill(from);
+            let mut turns = (0..frames).cycle();
             let time = self.time(|| {
-                self.queues[0].enqueue_write_buffer(&mut up, CL_NON_BLOCKING, 0, from, &[]).unwrap();
-                self.queues[1].enqueue_read_buffer(&down, CL_NON_BLOCKING, 0, to, &[]).unwrap();
+                let turn = turns.next().unwrap();
+                let [sent, fetched] = sizes.map(|size| turn * size..(turn + 1) * size);
+                self.queues[0].enqueue_write_buffer(&mut up, CL_NON_BLOCKING, 0, &from[sent], &[]).unwrap();
+                self.queues[1].enqueue_read_buffer(&down, CL_NON_BLOCKING, 0, &mut to[fetched], &[]).unwrap();
             });
             for (buffer, bytes) in pinned.iter().zip([from, to]) {
                 self.queues[0]
