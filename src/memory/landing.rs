@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use once_cell::sync::Lazy;
-use rayon::prelude::*;
+use parking_lot::Mutex;
 
 use crate::device::{Buffer, Device, Mapping, Queue};
 use crate::error::Result;
 
-/// One core copies at a fifth of the link's rate.
-const MOST_COPY_THREADS: usize = 4;
-const COPY_CHUNK: usize = 256 << 10;
+/// One core copies at about a tenth of the link's rate. More threads than this gain nothing.
+const MOST_COPY_THREADS: usize = 8;
+const BYTES_PER_COPY_THREAD: usize = 256 << 10;
+const COPY_CHUNK: usize = 128 << 10;
 
 /// Two places, used in turn, so that one frame is staged while the one before uploads.
 pub struct Landing {
@@ -64,16 +65,20 @@ impl Drop for Place {
 }
 
 pub fn copy(from: &[u8], to: &mut [u8]) {
-    static THREADS: Lazy<Option<rayon::ThreadPool>> = Lazy::new(|| {
+    static HELPERS: Lazy<Option<rayon::ThreadPool>> = Lazy::new(|| {
         let count = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_COPY_THREADS);
         rayon::ThreadPoolBuilder::new().num_threads(count).thread_name(|_| "gpuvision-copy".into()).build().ok()
     });
-    match (from.len() > 2 * COPY_CHUNK).then(|| THREADS.as_ref()).flatten() {
-        Some(threads) => threads.install(|| {
-            to.par_chunks_mut(COPY_CHUNK)
-                .zip(from.par_chunks(COPY_CHUNK))
-                .for_each(|(to, from)| to.copy_from_slice(from));
+    let chunks = Mutex::new(to.chunks_mut(COPY_CHUNK).zip(from.chunks(COPY_CHUNK)));
+    let take_chunks = || std::iter::from_fn(|| chunks.lock().next()).for_each(|(to, from)| to.copy_from_slice(from));
+    // This thread starts at once, since waking another takes as long as copying a chunk or two.
+    match (from.len() >= 2 * BYTES_PER_COPY_THREAD).then(|| HELPERS.as_ref()).flatten() {
+        Some(helpers) => helpers.in_place_scope(|scope| {
+            for _ in 1..(from.len() / BYTES_PER_COPY_THREAD).min(helpers.current_num_threads()) {
+                scope.spawn(|_| take_chunks());
+            }
+            take_chunks();
         }),
-        None => to.copy_from_slice(from),
+        None => take_chunks(),
     }
 }
