@@ -1,6 +1,7 @@
 // Vectors of LANES pixels, and how work-items cover a frame. Every program starts with this file.
 //
-// LANES              pixels in a vector: 4, 8 or 16
+// LANES              pixels in a vector: 2, 4, 8 or 16. On a GPU, what is read of a row at once is whole words,
+//                    or under one.
 // ON_CPU             1: a work-item walks whole rows. 0: it takes one vector of each of its rows.
 // HAS_FMA            whether the device fuses multiply and add in hardware
 // GROUP_X, GROUP_Y   the work-group's size
@@ -37,7 +38,8 @@
 #define UINT_OF_4 uint
 #define UINT_OF(bytes) JOIN(UINT_OF_, bytes)
 
-#define LANES_4(F) F(0), F(1), F(2), F(3)
+#define LANES_2(F) F(0), F(1)
+#define LANES_4(F) LANES_2(F), F(2), F(3)
 #define LANES_8(F) LANES_4(F), F(4), F(5), F(6), F(7)
 #define LANES_16(F) LANES_8(F), F(8), F(9), F(10), F(11), F(12), F(13), F(14), F(15)
 #define WIDE(name) JOIN(name, LANES)

@@ -144,8 +144,14 @@ INLINE ints read_pixels(const source *in, int x, int y) {
 }
 
 INLINE int read_sample(const source *in, int c, int i, int y) {
-    global const in_memory_unit *row = (global const in_memory_unit *)in_row(in, IN_PLANE(c), y);
-    const uint unit = row[IN_OFFSET(c) + i * IN_STEP(c)].value;
+    global const uchar *row = in_row(in, IN_PLANE(c), y);
+    // A pixel of two or four words is loaded whole, so that its channels share one load.
+    if (IN_ALIGN == 16 && IN_UNIT_BYTES == 4 && IN_STEP(c) % 2 == 0 && IN_SUB_X == 1) {
+        in_cells cells;
+        load_cells(&cells, in, IN_PLANE(c), i, y, 1);
+        return SAMPLE_IN(cells.by1[IN_OFFSET(c)], c);
+    }
+    const uint unit = ((global const in_memory_unit *)row)[IN_OFFSET(c) + i * IN_STEP(c)].value;
     return SAMPLE_IN(unit, c);
 }
 

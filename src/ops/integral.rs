@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::kernel::{Recipe, cl_files};
-use super::pixel_kernel::{PixelKernel, Side, lanes_for};
+use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
 use super::{DeviceFrame, Launches, steps};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::{Result, require};
@@ -49,7 +49,8 @@ impl Integral {
             _ if may_wrap || largest <= u32::MAX.into() => ("uint", 1, 4),
             _ => ("ulong", 1, 8),
         };
-        let (channels, lanes) = (summed.channels().len(), lanes_for(device, &table, 4));
+        let channels = summed.channels().len();
+        let lanes = lanes_for(device, &table, if widest_row(&summed, 1) > 4 { 2 } else { 4 });
         let recipe = |name, switch, files| {
             let mut recipe = Recipe::new(device, name, files);
             recipe.lanes = lanes;
@@ -62,10 +63,11 @@ impl Integral {
             recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"])
                 .flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
-        let rows = if device.is_cpu() { 1 } else { 32 / (sum_bytes * channels.next_power_of_two()) };
+        let rows = if device.is_cpu() { 1 } else { 128 / (lanes.min(4) * sum_bytes * channels.next_power_of_two()) };
         if !device.is_cpu() {
             // Narrow, tall groups leave each work-item few bands to wait for in turn.
-            (sum_columns.group, sum_columns.local_bytes_per_item) = ([4, 64], channels * lanes * sum_bytes);
+            (sum_columns.group, sum_columns.local_bytes_per_item) =
+                ([16 / lanes.min(4), 64], channels * lanes * sum_bytes);
             (finish.group, finish.local_bytes_per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
         }
         finish = match (is_table, table.float, is_wide_table) {

@@ -79,7 +79,7 @@ pub fn lanes_for(device: &Device, output: &Format, on_gpu: usize) -> usize {
     let stores_words =
         |&lanes: &usize| (0..output.plane_count()).all(|plane| output.row_bytes(plane, lanes as u32).is_multiple_of(4));
     let least = if device.is_cpu() { 16 } else { on_gpu };
-    [4, 8].into_iter().filter(stores_words).find(|&lanes| lanes >= least).unwrap_or(16)
+    [2, 4, 8].into_iter().filter(stores_words).find(|&lanes| lanes >= least).unwrap_or(16)
 }
 
 pub struct PixelKernel {

@@ -44,7 +44,12 @@ impl Filter {
             2 | 3 | 6 => 8,
             _ => 4,
         };
-        let down_lanes = if pixel_bytes == 1 { 8 } else { 4 };
+        // Neighbouring work-items should read close together.
+        let down_lanes = match pixel_bytes {
+            1 => 8,
+            2..8 => 4,
+            _ => 2,
+        };
         let many_rows = if channels == 1 { 8 } else { 4 };
         let (mut recipe, lanes, rows_per_item) = match kind {
             Kind::Up => (

@@ -50,6 +50,7 @@ fn squares_padding_and_named_types_match_the_reference() {
         ("YUY2", true, false, "GRAY_SUM_U64LE"),
         ("P010_10LE", true, true, "GRAY_SUM_F64LE"),
         ("GRAY16_LE", true, false, "GRAY_SUM_U32LE"),
+        ("RGB48_LE", true, true, "RGB_SUM_U64LE"),
         ("BGRx", false, true, "BGR_SUM_F32LE"),
         ("RGBP_F32LE", true, true, "RGB_SUM_F32LE"),
     ];
@@ -84,7 +85,13 @@ fn the_default_type_cannot_overflow() {
 #[test]
 fn a_sink_that_takes_only_pictures_gets_one() {
     let mut rng = seeded(32);
-    for (format, pad, shown) in [("I420", true, "GRAY8"), ("BGR", false, "BGR"), ("GRAY_F32LE", false, "GRAY16_LE")] {
+    let cases = [
+        ("I420", true, "GRAY8"),
+        ("BGR", false, "BGR"),
+        ("RGBA64_LE", true, "RGBA64_LE"),
+        ("GRAY_F32LE", false, "GRAY16_LE"),
+    ];
+    for (format, pad, shown) in cases {
         let frame = Frame::random(&caps(format, 75, 41), &mut rng);
         let picture = Rig::new(&format!("gpuintegral pad={pad} ! videoconvert")).run(&frame);
         assert_eq!(picture.spec.name, shown);

@@ -53,6 +53,7 @@ fn pyramid_steps() {
         run_each(&mut Rig::new("gpupyrup"), format, &mut rng, check_up);
         run_each(&mut Rig::new("gpupyrdown"), format, &mut rng, check_down);
     }
+    run_each(&mut Rig::new("gpupyrdown"), "RGBA_F32LE", &mut rng, check_down);
 }
 
 #[test]
@@ -72,7 +73,7 @@ fn scaled_pyramid() {
 #[test]
 fn integrals() {
     let mut rng = seeded(133);
-    for (format, pad) in [("GRAY8", true), ("RGB", false), ("GRAY_F32LE", false)] {
+    for (format, pad) in [("GRAY8", true), ("RGB", false), ("RGB_F32LE", false)] {
         let mut rig = Rig::new(&format!("gpuintegral pad={pad}"));
         run_each(&mut rig, format, &mut rng, |frame, table| check_table(frame, table, false, pad));
     }
