@@ -34,7 +34,7 @@ def main() -> None:
     axes.set_xticks(range(len(rows)), [row["job"].removesuffix(" 1920x1080") for row in rows])
     axes.set(title=f"1080p frames a second, from host memory to host memory, on {sys.argv[2]}")
     axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside lower center", ncols=len(COLOURS), frameon=False)
+    figure.legend(loc="outside lower center", ncols=len(COLOURS), frameon=False, handlelength=1, columnspacing=1.5)
     figure.savefig(Path(__file__).parent.parent / "docs/speed.svg", metadata={"Date": None})
 
 
