@@ -6,8 +6,17 @@
 
 #define EACH_IN_CHANNEL(c) UNROLLED (int c = 0; c < IN_CHANNELS; c++)
 
+// Shuffles are slow on a CPU, so Down sums its rows with their channels still interleaved, and takes
+// only the sum apart.
+#ifdef PYRAMID_DOWN
+#define INTERLEAVED_SUMS                                                                           \
+    (ON_CPU && IN_PLANES == 1 && IN_CHANNELS > 1 && IN_STEP(0) == IN_CHANNELS &&                   \
+     IN_BITS(0) == 8 * IN_UNIT_BYTES)
+#else
+#define INTERLEAVED_SUMS 0
+#endif
 // Sums of bytes fit 16 bits, so two channels share a word: s below, and s + SUMS above.
-#define PAIRED (IN_BITS(0) == 8 && IN_CHANNELS > 1 && !OUT_FLOAT)
+#define PAIRED (IN_BITS(0) == 8 && IN_CHANNELS > 1 && !OUT_FLOAT && !INTERLEAVED_SUMS)
 // With one channel, Up pairs each even pixel with the odd one after it, and both lanes hold the pair.
 #ifdef PYRAMID_UP
 #define TWINNED (IN_BITS(0) == 8 && IN_CHANNELS == 1 && !OUT_FLOAT)
@@ -139,11 +148,19 @@ typedef struct { vsum phase[DECIMATE]; SUM outside[4]; } span;
 
 INLINE void read_spans(span *spans, const source *in, int first, int end, int y) {
     y = mirrored(y, in->height);
+#if INTERLEAVED_SUMS
+    in_cells cells;
+    load_cells(&cells, in, 0, first, y, LANES * DECIMATE);
+    UNROLLED (int i = 0; i < SUMS * DECIMATE; i++)
+        spans[i / DECIMATE].phase[i % DECIMATE] =
+            as_vsum(SAMPLE_IN(WIDE(convert_uint)(cells.WIDE(by)[i]), 0));
+#else
     UNROLLED (int i = 0; i < DECIMATE; i++) {
         ints pixels = {{0}};
         read_lanes(&pixels, in, ALL_CHANNELS, first, y, DECIMATE, i, 1);
         EACH_SUM(s) spans[s].phase[i] = terms_of(&pixels, s);
     }
+#endif
     UNROLLED (int i = 0; i < 4; i++) {
         const int x = mirrored((i < 2 ? first : end) + i - 2, in->width);
         EACH_SUM(s) spans[s].outside[i] = term_at(in, s, x, y);
@@ -158,6 +175,15 @@ INLINE span blur_down(span (*middle)[SUMS], int s) {
     UNROLLED (int i = 0; i < 4; i++) sum.outside[i] = FIVE_TAPS(SUM, OUTSIDE);
     return sum;
 }
+
+#if INTERLEAVED_SUMS
+INLINE void take_apart(span *spans) {
+    union { vsum vector[SUMS * DECIMATE]; SUM unit[SUMS * DECIMATE * LANES]; } row;
+    UNROLLED (int i = 0; i < SUMS * DECIMATE; i++) row.vector[i] = spans[i / DECIMATE].phase[i % DECIMATE];
+#define OF_CHANNEL(lane) row.unit[IN_OFFSET(s) + ((lane) * DECIMATE + i) * SUMS]
+    EACH_SUM(s) UNROLLED (int i = 0; i < DECIMATE; i++) spans[s].phase[i] = LANEWISE(SUM, OF_CHANNEL);
+}
+#endif
 
 // The row has `count` of the span's columns. The two outside on the right follow those.
 INLINE vsum blur_across(span row, int count) {
@@ -192,8 +218,13 @@ KERNEL pyramid_down(SOURCE_PARAMETERS, TARGET_PARAMETERS) {
         UNROLLED (int i = 0; i < INPUT_ROWS; i++)
             read_spans(rows[i], &in, first, end, top * DECIMATE - 2 + i);
         UNROLLED (int i = 0; i < ROWS; i++) {
+            span blurred[SUMS];
+            EACH_SUM(s) blurred[s] = blur_down(&rows[i * DECIMATE + 2], s);
+#if INTERLEAVED_SUMS
+            take_apart(blurred);
+#endif
             vsum sums[SUMS];
-            EACH_SUM(s) sums[s] = blur_across(blur_down(&rows[i * DECIMATE + 2], s), end - first);
+            EACH_SUM(s) sums[s] = blur_across(blurred[s], end - first);
             const ints samples = samples_of(sums, 8);
             write_pixels(&out, &samples, x, top + i);
         }
