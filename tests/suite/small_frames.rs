@@ -73,7 +73,7 @@ fn scaled_pyramid() {
 #[test]
 fn integrals() {
     let mut rng = seeded(133);
-    for (format, pad) in [("GRAY8", true), ("RGB", false), ("RGB_F32LE", false)] {
+    for (format, pad) in [("GRAY8", true), ("RGB", false), ("GRAY_F32LE", false), ("RGB_F32LE", false)] {
         let mut rig = Rig::new(&format!("gpuintegral pad={pad}"));
         run_each(&mut rig, format, &mut rng, |frame, table| check_table(frame, table, false, pad));
     }
