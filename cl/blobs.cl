@@ -1,17 +1,16 @@
 // Determinant-of-Hessian blobs from a padded 32-bit integral image.
 //
 // An octave has LAYERS planes of responses, `grid` in size and sampled every `step` pixels.
-// `tally` holds the number of kept blobs, the number of candidates, and the candidates' histogram.
+// `tally` holds the number of candidates, their histogram, and how many of each bin have been sorted.
 //
 // BINS    bins of the histogram
 
 #define LAYERS 4
-#define KEPT 0
-#define CANDIDATES 1
-#define HISTOGRAM 2
+#define CANDIDATES 0
+#define HISTOGRAM 1
+#define SORTED (HISTOGRAM + BINS)
 
 typedef struct { float x, y, scale; uint response; } candidate;
-typedef struct { float x, y, scale, response; uint dark; } blob;
 
 // A filter is three lobes wide.
 INLINE int lobe_of(int step, int layer) { return 2 * step * (layer + 1) + 1; }
@@ -21,22 +20,64 @@ INLINE int4 cells_within(int reach, int2 size, int step) {
     return ((int4)((int2)reach, size - reach) + step - 1) >> popcount(step - 1);
 }
 
-// The sum of columns left..right and rows top..bottom, counted from `centre`. The table may wrap.
-INLINE int box(global const uint *centre, int stride, int left, int right, int top, int bottom) {
-    global const uint *above = centre + top * stride, *below = centre + (bottom + 1) * stride;
-    return as_int(below[right + 1] - below[left] - above[right + 1] + above[left]);
+// What a filter makes of the frame's edges. It lies WITHIN them, or is CUT by them and takes each lobe's
+// mean over what is left, or sees them REPEATED outwards.
+#define WITHIN_FRAME 0
+#define CUT 1
+#define REPEATED 2
+
+typedef struct { global const uint *table; int2 size, centre; } place;
+
+// The sum of the pixels above and left of a corner that is counted from the centre. The table may wrap.
+INLINE uint sum_before(place p, int edges, int x, int y) {
+    const int stride = p.size.x + 1;
+    if (edges == WITHIN_FRAME) return (p.table + (long)p.centre.y * stride + p.centre.x)[y * stride + x];
+    const int2 wanted = p.centre + (int2)(x, y), near = clamp(wanted, (int2)0, p.size);
+    global const uint *edge = p.table + (long)near.y * stride + near.x;
+    if (edges == CUT) return *edge;
+    // Where pixels repeat, the table goes on in straight lines.
+    const int2 inwards = clamp(near - wanted, -1, 1);
+    const uint2 beyond = abs(near - wanted);
+#define ALONG(row) ((row)[0] + beyond.x * ((row)[0] - (row)[inwards.x]))
+    return ALONG(edge) + beyond.y * (ALONG(edge) - ALONG(edge + inwards.y * stride));
 }
 
-INLINE uint response_at(global const uint *centre, int stride, int lobe, float weight) {
-    const int reach = 3 * lobe / 2, side = lobe - 1, middle = lobe / 2;
-#define BOX(left, right, top, bottom) box(centre, stride, left, right, top, bottom)
-    const int xx = BOX(-reach, reach, -side, side) - 3 * BOX(-middle, middle, -side, side);
-    const int yy = BOX(-side, side, -reach, reach) - 3 * BOX(-side, side, -middle, middle);
-    const int xy = BOX(-lobe, -1, -lobe, -1) + BOX(1, lobe, 1, lobe) - BOX(1, lobe, -lobe, -1) -
-                   BOX(-lobe, -1, 1, lobe);
-    const float skew = 0.9f * (xy * weight);
-    return with_shade((xx * weight) * (yy * weight) - skew * skew, xx + yy > 0);
+// The sum and the area of columns left..right and rows top..bottom.
+INLINE int2 box(place p, int edges, int left, int right, int top, int bottom) {
+    const int2 first = p.centre + (int2)(left, top), end = p.centre + (int2)(right, bottom) + 1;
+    const int2 sides = max(min(end, p.size) - max(first, 0), 0);
+    const uint sum = sum_before(p, edges, right + 1, bottom + 1) - sum_before(p, edges, left, bottom + 1) -
+                     sum_before(p, edges, right + 1, top) + sum_before(p, edges, left, top);
+    return (int2)(as_int(sum), sides.x * sides.y);
 }
+
+// The outer lobes less twice the middle one. Whole numbers keep it exactly 0 on a flat picture.
+INLINE float second_difference(int edges, int2 all, int2 middle, int lobe) {
+    if (edges != CUT) return all.x - 3 * middle.x;
+    const int2 outer = all - middle;
+    const float excess = (long)outer.x * middle.y - (long)middle.x * outer.y;
+    return excess / ((float)max(outer.y, 1) * middle.y) * (2 * lobe * (2 * lobe - 1));
+}
+
+INLINE float cross_difference(int edges, int2 a, int2 b, int2 c, int2 d, int lobe) {
+    if (edges != CUT) return a.x + b.x - c.x - d.x;
+    if (min(a.y, b.y) == 0) return 0.0f;
+    return ((float)a.x / a.y + (float)b.x / b.y - (float)c.x / c.y - (float)d.x / d.y) * (lobe * lobe);
+}
+
+INLINE uint response_at(place p, int edges, int lobe, float weight) {
+    const int reach = 3 * lobe / 2, side = lobe - 1, middle = lobe / 2;
+#define BOX(left, right, top, bottom) box(p, edges, left, right, top, bottom)
+    const float xx = second_difference(edges, BOX(-reach, reach, -side, side), BOX(-middle, middle, -side, side), lobe);
+    const float yy = second_difference(edges, BOX(-side, side, -reach, reach), BOX(-side, side, -middle, middle), lobe);
+    const float xy = cross_difference(edges, BOX(-lobe, -1, -lobe, -1), BOX(1, lobe, 1, lobe), BOX(1, lobe, -lobe, -1),
+                                      BOX(-lobe, -1, 1, lobe), lobe);
+    const float skew = 0.9f * (xy * weight);
+    return with_shade((xx * weight) * (yy * weight) - skew * skew, xx + yy > 0.0f);
+}
+
+// A filter that is larger than the frame finds its shading, so its layer is left out.
+INLINE bool fits(int lobe, int2 size) { return 3 * lobe <= min(size.x, size.y); }
 
 // A CPU's work-item walks a row, in a loop that its compiler vectorises. A GPU's takes one cell.
 #if ON_CPU
@@ -45,19 +86,20 @@ INLINE uint response_at(global const uint *centre, int stride, int lobe, float w
 #define FOR_EACH_CELL(x, first, end) for (int x = get_global_id(0); x >= first && x < end; x = end)
 #endif
 
-// Cells where a filter does not fit are left unwritten, and no peak reads them.
 // `weights` are the reciprocals of white times each filter's area.
 KERNEL blob_responses(global const uint *restrict table, int2 size, global uint *restrict responses,
                       int2 grid, int step, float4 weights) {
-    const int y = get_global_id(1), stride = size.x + 1;
-    global const uint *row = table + (long)y * step * stride;
+    const int y = get_global_id(1);
     UNROLLED (int layer = 0; layer < LAYERS; layer++) {
         const int lobe = lobe_of(step, layer);
+        if (y >= grid.y || !fits(lobe, size)) return;
         const int4 inner = cells_within(3 * lobe / 2, size, step);
-        if (y < inner.s1 || y >= inner.s3) return;
+        const int whole = y >= inner.s1 && y < inner.s3 ? max(inner.s2 - inner.s0, 0) : 0;
         global uint *out = responses + ((long)layer * grid.y + y) * grid.x;
         const float weight = PICK(layer, weights.s0, weights.s1, weights.s2, weights.s3);
-        FOR_EACH_CELL(x, inner.s0, inner.s2) out[x] = response_at(row + x * step, stride, lobe, weight);
+#define RESPOND(x, edges) out[x] = response_at((place){table, size, (int2)(x, y) * step}, edges, lobe, weight)
+        FOR_EACH_CELL(x, inner.s0, inner.s0 + whole) RESPOND(x, WITHIN_FRAME);
+        FOR_EACH_CELL(i, 0, grid.x - whole) RESPOND(i < inner.s0 ? i : i + whole, CUT);
     }
 }
 
@@ -65,12 +107,16 @@ KERNEL blob_responses(global const uint *restrict table, int2 size, global uint 
 INLINE int bin_of(uint response) { return clamp((int)(response >> 20) - 127 * 8 + BINS, 0, BINS - 1); }
 
 // Whether a response is a peak. If so, `found` gets its fitted response, and its shift from the cell.
-INLINE bool fit_peak(candidate *found, global const uint *here, int stride, long area) {
-#define AT(right, down, up) without_shade(here[(up) * area + (down) * stride + (right)])
+INLINE bool fit_peak(candidate *found, global const uint *here, int2 cell, int2 grid, bool is_cut) {
+    // A neighbour beyond the grid is the one opposite, so a peak on the edge stays there.
+#define TOWARDS(axis, by) (cell.axis + (by) < 0 || cell.axis + (by) >= grid.axis ? -(by) : (by))
+#define AT(right, down, up) without_shade(here[((long)(up) * grid.y + TOWARDS(y, down)) * grid.x + TOWARDS(x, right)])
     const float value = AT(0, 0, 0);
     // Of equal neighbours, the first in memory is the peak.
     for (int i = 0; i < 27; i++) {
-        const float other = AT(i % 3 - 1, i / 3 % 3 - 1, i / 9 - 1);
+        const int right = i % 3 - 1, down = i / 3 % 3 - 1;
+        if (TOWARDS(x, right) != right || TOWARDS(y, down) != down) continue;
+        const float other = AT(right, down, i / 9 - 1);
         if (i < 13 ? value <= other : value < other) return false;
     }
 
@@ -86,49 +132,55 @@ INLINE bool fit_peak(candidate *found, global const uint *here, int stride, long
                  (AT(1, 1, 0) - AT(-1, 1, 0)) - (AT(1, -1, 0) - AT(-1, -1, 0)));
     const float3 a = (float3)(bend.x, twist.z, twist.y), b = (float3)(twist.z, bend.y, twist.x),
                  c = (float3)(twist.y, twist.x, bend.z);
-    const float3 shift =
+    float3 shift =
         -(slope.x * cross(b, c) + slope.y * cross(c, a) + slope.z * cross(a, b)) / dot(a, cross(b, c));
-    if (!(fabs(shift.x) < 1.0f && fabs(shift.y) < 1.0f && fabs(shift.z) < 1.0f)) return false;
+#define IS_NEAR(shift) (fabs(shift.x) < 1.0f && fabs(shift.y) < 1.0f && fabs(shift.z) < 1.0f)
+    // Cut filters make a lopsided peak, which may only fit one axis at a time.
+    if (is_cut && !IS_NEAR(shift)) shift = -slope / bend;
+    if (!IS_NEAR(shift)) return false;
 
     const float fitted = value * (1.0f + 0.5f * fmax(dot(slope, shift), 0.0f));
     *found = (candidate){shift.x, shift.y, shift.z, with_shade(fitted, is_dark(*here))};
     return true;
 }
 
+// A cut filter also answers to the gap between a blob and the edge. With the edge repeated, a gap's
+// response all but goes, while a blob keeps a quarter even when a corner cuts it.
+#define LEAST_SHARE_WHEN_REPEATED 0.15f
+
 // No two peaks touch, so `candidates` has room for all of them.
-KERNEL blob_peaks(global const uint *restrict responses, int2 size, int2 grid, int step,
-                  float threshold, global uint *tally, global candidate *candidates) {
+KERNEL blob_peaks(global const uint *restrict table, int2 size, global const uint *restrict responses, int2 grid,
+                  int step, float4 weights, float threshold, global uint *tally, global candidate *candidates) {
     const int y = get_global_id(1);
-    const long area = (long)grid.x * grid.y;
     for (int layer = 1; layer < LAYERS - 1; layer++) {
+        if (y >= grid.y || !fits(lobe_of(step, layer + 1), size)) return;
+        const int lobe = lobe_of(step, layer);
         const int4 inner = cells_within(3 * lobe_of(step, layer + 1) / 2 + step, size, step);
-        if (y < inner.s1 || y >= inner.s3) return;
-        global const uint *row = responses + layer * area + (long)y * grid.x;
-        FOR_EACH_CELL(x, inner.s0, inner.s2) {
+        global const uint *row = responses + ((long)layer * grid.y + y) * grid.x;
+        FOR_EACH_CELL(x, 0, grid.x) {
             candidate fit;
-            if (!(without_shade(row[x]) > threshold && fit_peak(&fit, row + x, grid.x, area))) continue;
-            candidates[atomic_inc(&tally[CANDIDATES])] =
-                (candidate){(x + fit.x) * step, (y + fit.y) * step,
-                            0.4f * (lobe_of(step, layer) + 2 * step * fit.scale), fit.response};
+            if (!(without_shade(row[x]) > threshold)) continue;
+            const bool is_cut = x < inner.s0 || x >= inner.s2 || y < inner.s1 || y >= inner.s3;
+            if (!fit_peak(&fit, row + x, (int2)(x, y), grid, is_cut)) continue;
+            if (is_cut) {
+                const place here = {table, size, (int2)(x, y) * step};
+                const uint repeated = response_at(here, REPEATED, lobe, layer == 1 ? weights.s1 : weights.s2);
+                const float least = fmax(threshold, LEAST_SHARE_WHEN_REPEATED * without_shade(row[x]));
+                if (!(without_shade(repeated) > least)) continue;
+            }
+            candidates[atomic_inc(&tally[CANDIDATES])] = (candidate){
+                (x + fit.x) * step, (y + fit.y) * step, 0.4f * (lobe + 2 * step * fit.scale), fit.response};
             atomic_inc(&tally[HISTOGRAM + bin_of(fit.response)]);
         }
     }
 }
 
-// Keeps whole bins, strongest first, until they hold `wanted` blobs. That set does not depend on
-// the order in which the candidates were found.
-KERNEL blob_select(global uint *tally, global const candidate *candidates, uint wanted,
-                   global blob *kept) {
-    uint stronger = 0;
-    int weakest_bin = BINS;
-    for (int bin = BINS - 1; bin >= 0; bin--) {
-        weakest_bin -= stronger < wanted;
-        stronger += tally[HISTOGRAM + bin];
-    }
+// Orders the candidates by their bins, strongest first, so that the host reads only as many as it needs.
+KERNEL blob_sort(global uint *tally, global const candidate *candidates, global candidate *sorted) {
     for (uint i = get_global_id(0), count = tally[CANDIDATES]; i < count; i += get_global_size(0)) {
-        const candidate c = candidates[i];
-        if (bin_of(c.response) >= weakest_bin)
-            kept[atomic_inc(&tally[KEPT])] =
-                (blob){c.x, c.y, c.scale, without_shade(c.response), is_dark(c.response)};
+        const int own = bin_of(candidates[i].response);
+        uint stronger = 0;
+        for (int bin = own + 1; bin < BINS; bin++) stronger += tally[HISTOGRAM + bin];
+        sorted[stronger + atomic_inc(&tally[SORTED + own])] = candidates[i];
     }
 }

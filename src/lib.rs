@@ -14,6 +14,8 @@
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
+#[forbid(unsafe_code)]
+mod caps;
 mod device;
 #[forbid(unsafe_code)]
 mod elements;

@@ -36,6 +36,10 @@ impl Device {
 
 impl Buffer {
     pub fn on_device(device: &'static Device, size: usize) -> Result<Arc<Self>> {
+        // PoCL allocates any other buffer at its first use, and aborts if that fails.
+        if device.info.platform == super::discovery::POCL {
+            return Self::on_host(device, size);
+        }
         Self::create(device, cl::CL_MEM_READ_WRITE, size, ptr::null_mut())
     }
 

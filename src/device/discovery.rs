@@ -1,6 +1,7 @@
 //! Finding devices and choosing one.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use opencl3::device::{self as cl, Device};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LOAD_FAILED};
@@ -15,6 +16,12 @@ const NO_LIBRARY: &str = "The OpenCL library libOpenCL.so.1 was not found. Insta
 const NO_DEVICE: &str = "No OpenCL device was found. Install your GPU's OpenCL driver, or pocl-opencl-icd \
     to run on the CPU. If the driver is there, as in a container, its ICD file is missing from /etc/OpenCL/vendors. \
     For NVIDIA: echo libnvidia-opencl.so.1 > /etc/OpenCL/vendors/nvidia.icd";
+const NO_CACHE: &str = "PoCL is installed but offers no device, as happens when it cannot write its kernel cache. \
+    Point POCL_CACHE_DIR or XDG_CACHE_HOME at a folder that can be written, or make HOME writable";
+const FORKED: &str = "This process was forked from one that had already used OpenCL, whose drivers do not survive a fork. \
+    Spawn the process instead. In Python: multiprocessing.set_start_method(\"spawn\")";
+
+pub(super) const POCL: &str = "Portable Computing Language";
 
 /// Kinds of device, the preferred first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,10 +68,15 @@ pub struct DeviceInfo {
 ///
 /// # Errors
 ///
-/// Fails, naming the fix, when there is no OpenCL library or no device.
+/// Fails, naming the fix, when there is no OpenCL library or no device, and in a child forked after their first use.
 pub fn list_devices() -> Result<Vec<DeviceInfo>> {
     // Some drivers find no device when two threads make the first call together.
     static DISCOVERY: Mutex<()> = Mutex::new(());
+    // This comes before any lock, which a forked child may have inherited locked.
+    static FIRST_USER: OnceLock<u32> = OnceLock::new();
+    if *FIRST_USER.get_or_init(std::process::id) != std::process::id() {
+        return Err(Error::new(Cause::NoDevice, FORKED));
+    }
     let _alone = DISCOVERY.lock();
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => return Err(Error::new(Cause::NoDevice, NO_LIBRARY)),
@@ -72,7 +84,7 @@ pub fn list_devices() -> Result<Vec<DeviceInfo>> {
         other => other.map_err(|ClError(code)| failed_to("list its platforms")(code))?,
     };
     let mut devices = Vec::new();
-    for platform in platforms {
+    for &platform in &platforms {
         // One broken driver must not hide the others.
         for id in platform.get_devices(cl::CL_DEVICE_TYPE_GPU | cl::CL_DEVICE_TYPE_CPU).unwrap_or_default() {
             match describe(platform, Device::new(id), devices.len()) {
@@ -81,7 +93,11 @@ pub fn list_devices() -> Result<Vec<DeviceInfo>> {
             }
         }
     }
-    if devices.is_empty() { Err(Error::new(Cause::NoDevice, NO_DEVICE)) } else { Ok(devices) }
+    if devices.is_empty() {
+        let has_pocl = platforms.iter().any(|platform| platform.name().is_ok_and(|name| name == POCL));
+        return Err(Error::new(Cause::NoDevice, if has_pocl { NO_CACHE } else { NO_DEVICE }));
+    }
+    Ok(devices)
 }
 
 fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<DeviceInfo>, ClError> {

@@ -12,14 +12,12 @@ use gst_base::subclass::BaseTransformMode;
 use gst_base::subclass::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 
+use crate::caps;
 use crate::error::Result;
 use crate::filter::metas::BLOB;
-use crate::filter::{FilterImpl, Setup, caps};
+use crate::filter::{FilterImpl, Setup};
 use crate::format::Model;
 use crate::ops::{Blob, BlobDetector, BlobSettings, Job, MAX_OCTAVES};
-
-/// A disc answers most strongly at the scale that is its radius divided by this.
-const RADIUS_PER_SCALE: f32 = 2.0;
 
 #[derive(Default, glib::Properties)]
 #[properties(wrapper_type = GpuBlobDetect)]
@@ -86,7 +84,7 @@ impl BaseTransformImpl for BlobDetect {
 /// The square around the blob, within the frame.
 fn region_of(blob: &Blob, (width, height): (u32, u32)) -> (u32, u32, u32, u32) {
     let span = |centre: f32, side: u32| {
-        let radius = RADIUS_PER_SCALE * blob.scale;
+        let radius = blob.radius();
         let (first, last) = ((centre - radius).round() as u32, ((centre + radius).round() as u32).min(side - 1));
         (first, last + 1 - first)
     };
@@ -121,7 +119,7 @@ impl FilterImpl for BlobDetect {
                 .field("y", f64::from(blob.y))
                 .field("scale", f64::from(blob.scale))
                 .field("response", f64::from(blob.response))
-                .field("dark", blob.dark != 0)
+                .field("dark", blob.dark)
                 .build();
             if posts {
                 let mut timed = found.clone();

@@ -9,11 +9,11 @@ use std::sync::Mutex;
 use gst::prelude::*;
 use gst_base::subclass::BaseTransformMode;
 use gst_base::subclass::prelude::*;
-use gst_video::{VideoColorMatrix, VideoColorRange, VideoColorimetry};
 
+use crate::caps;
 use crate::error::Result;
-use crate::filter::{Filter, FilterImpl, Setup, caps};
-use crate::format::{FrameInfo, Model, loss};
+use crate::filter::{Filter, FilterImpl, Setup};
+use crate::format::FrameInfo;
 use crate::ops::{Convert, ConvertSettings, Job};
 
 #[derive(Clone, Copy, Default, PartialEq, glib::Enum)]
@@ -88,11 +88,9 @@ impl BaseTransformImpl for ColorConvert {
         let Ok(from) = FrameInfo::from_caps(given) else {
             return self.parent_fixate_caps(direction, given, options);
         };
-        let unchanged = options.intersect_with_mode(given, gst::CapsIntersectMode::First);
-        let options = if unchanged.is_empty() { options } else { unchanged };
-        let mut chosen = caps::best_format(&options, |to| loss::rank(&from.format, to));
+        let mut chosen = caps::colour::choose_format(&from, &options);
         if let Some(chosen) = &mut chosen {
-            describe_colour(&from, chosen);
+            caps::colour::describe_colour(&from, chosen);
         }
         let fixed = caps::fixated(chosen);
         // Downstream may list fields that upstream leaves to their defaults. That is no reason to convert.
@@ -100,45 +98,16 @@ impl BaseTransformImpl for ColorConvert {
     }
 }
 
-/// Sets colorimetry and chroma siting as near to the input's as the format and downstream allow.
-fn describe_colour(from: &FrameInfo, chosen: &mut gst::Structure) {
-    let mut bare = chosen.clone();
-    bare.remove_fields(caps::COLOUR_FIELDS);
-    let Ok(default) = FrameInfo::from_caps(&caps::fixated(Some(bare))) else { return };
-    let encoding = if from.format.model == default.format.model { from } else { &default };
-    let range = if encoding.has_limited_range() { VideoColorRange::Range16_235 } else { VideoColorRange::Range0_255 };
-    let matrix = if default.format.model == Model::Yuv { encoding.colorimetry.matrix() } else { VideoColorMatrix::Rgb };
-    let matrix = if default.format.model == Model::Grey { default.colorimetry.matrix() } else { matrix };
-    let wanted = VideoColorimetry::new(range, matrix, from.colorimetry.transfer(), from.colorimetry.primaries());
-    let distance = |text: &String| {
-        text.parse::<VideoColorimetry>().map_or([true; 4], |offer| {
-            [
-                offer.transfer() != wanted.transfer(),
-                offer.primaries() != wanted.primaries(),
-                offer.range() != range,
-                offer.matrix() != matrix,
-            ]
-        })
-    };
-    let offers = caps::choices(chosen, "colorimetry").iter().filter_map(|offer| offer.get::<String>().ok());
-    let colorimetry = offers.min_by_key(distance).unwrap_or_else(|| wanted.to_string());
-    chosen.set("colorimetry", colorimetry);
-
-    if default.format.is_subsampled() {
-        let site = if from.format.is_subsampled() { from.chroma_site } else { default.chroma_site };
-        caps::prefer_chroma_site(chosen, site);
-    }
-}
-
 impl FilterImpl for ColorConvert {
     type Plan = Convert;
     const WORKS_IN_STRIPES: bool = true;
 
+    /// Encoders repeat any colorimetry that they are shown, on all their formats, so none is shown.
     fn caps_rule(&self, _: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
         let mut any_format = structure.to_owned();
         any_format.remove_field("format");
         any_format.remove_fields(caps::COLOUR_FIELDS);
-        vec![structure.to_owned(), any_format]
+        vec![any_format]
     }
 
     fn plan(&self, setup: &Setup) -> Result<Convert> {

@@ -12,9 +12,10 @@ use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
+use crate::caps::{self, loss};
 use crate::error::Result;
-use crate::filter::{Filter, FilterImpl, Setup, caps};
-use crate::format::{Format, FrameInfo, Model, loss, tables};
+use crate::filter::{Filter, FilterImpl, Setup};
+use crate::format::{Format, FrameInfo, Model, tables};
 use crate::ops::{self, Job};
 
 #[derive(Clone, Copy, Default, PartialEq, glib::Enum)]

@@ -13,9 +13,10 @@ use gst_base::subclass::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 
 use super::pyrstep::{can_filter, progressive};
+use crate::caps;
 use crate::error::{Result, require};
 use crate::filter::metas::PYRAMID_LEVEL;
-use crate::filter::{FilterImpl, Setup, caps};
+use crate::filter::{FilterImpl, Setup};
 use crate::format::{Format, Model, PyramidInfo};
 use crate::ops::{self, Job};
 
@@ -68,7 +69,7 @@ fn sources_of(floats: &[Format]) -> gst::List {
 element! {
     GpuPyramid(Pyramid), "GstGpuPyramid", "GPU image pyramid", "Filter/Converter/Video",
     "Packs all levels of a Gaussian or Laplacian pyramid into one frame, with a region meta for each",
-    sink: progressive(pyramid_formats()),
+    sink: caps::with_formats(pyramid_formats()),
     src: progressive(pyramid_formats()),
 }
 
@@ -94,6 +95,7 @@ impl FilterImpl for Pyramid {
         let is_laplacian = element.kind() == Kind::Laplacian;
         let mut other = structure.to_owned();
         caps::forget_pyramid(&mut other);
+        caps::as_one_picture(direction, &mut other);
         other.remove_fields(["width", "height"]);
         if direction == gst::PadDirection::Src {
             caps::copy_fields(structure, &mut other, [("pyramid-width", "width"), ("pyramid-height", "height")]);

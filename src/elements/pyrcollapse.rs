@@ -11,9 +11,10 @@ use parking_lot::Mutex;
 
 use super::pyramid::{LAPLACIAN, pyramid_formats};
 use super::pyrstep::progressive;
+use crate::caps::{self, loss};
 use crate::error::{Result, require};
-use crate::filter::{FilterImpl, Setup, caps};
-use crate::format::{Format, PyramidInfo, loss};
+use crate::filter::{FilterImpl, Setup};
+use crate::format::{Format, PyramidInfo};
 use crate::ops::{Collapse, Job};
 
 #[derive(Default)]

@@ -6,8 +6,9 @@
 
 use gst_base::subclass::prelude::*;
 
+use crate::caps;
 use crate::error::Result;
-use crate::filter::{FilterImpl, Setup, caps};
+use crate::filter::{FilterImpl, Setup};
 use crate::format::{Format, FrameInfo, Model};
 use crate::ops::{Direction, Job, Resize};
 
@@ -64,7 +65,7 @@ macro_rules! pyramid_step {
 
         element! {
             $wrapper($imp), $type_name, $title, "Filter/Converter/Video/Scaler", $description,
-            sink: progressive(caps::pictures_where(can_filter)),
+            sink: caps::with_formats(caps::pictures_where(can_filter)),
             src: progressive(caps::pictures_where(can_filter)),
         }
 
@@ -84,7 +85,9 @@ macro_rules! pyramid_step {
             const SCALES_PICTURE: bool = true;
 
             fn caps_rule(&self, from: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
-                other_sizes(structure, (from == gst::PadDirection::Sink) == ($direction == Direction::Up))
+                let mut structure = structure.to_owned();
+                caps::as_one_picture(from, &mut structure);
+                other_sizes(&structure, (from == gst::PadDirection::Sink) == ($direction == Direction::Up))
             }
 
             fn plan(&self, setup: &Setup) -> Result<Resize> {

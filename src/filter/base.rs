@@ -83,11 +83,14 @@ impl Base {
             gst::info!(CAT, imp = self, "the caps are equal, so frames pass through");
             return Ok(());
         }
-        let (input, output) = (FrameInfo::from_caps(&caps[0])?, FrameInfo::from_caps(&caps[1])?);
         // A pyramid's frame is wider than its picture, and the limit is on the picture.
-        if !PyramidInfo::from_caps(&caps[0]).is_ok_and(|pyramid| pyramid.frame_size() == (input.width, input.height)) {
-            input.check_sides()?;
+        let is_pyramid = |pyramid: PyramidInfo| {
+            FrameInfo::from_caps(&caps[0]).is_ok_and(|input| pyramid.frame_size() == (input.width, input.height))
+        };
+        if !PyramidInfo::from_caps(&caps[0]).is_ok_and(is_pyramid) {
+            FrameInfo::check_sides(&caps[0])?;
         }
+        let (input, output) = (FrameInfo::from_caps(&caps[0])?, FrameInfo::from_caps(&caps[1])?);
         let processor = Processor::new(self.device()?, input, output, self.reporter())?;
         let plan = self.plan(&processor, &caps)?;
         *self.stream.lock() = Some(Stream { processor, plan, caps });
@@ -279,6 +282,17 @@ impl BaseTransformImpl for Base {
         }
         remove_pools(query);
         Ok(())
+    }
+
+    /// An empty gap buffer holds no frame, so it goes on as the event that says the same.
+    fn submit_input_buffer(&self, is_discont: bool, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
+        if buffer.size() > 0 || !buffer.flags().contains(gst::BufferFlags::GAP) {
+            return self.parent_submit_input_buffer(is_discont, buffer);
+        }
+        if let Some(start) = buffer.pts() {
+            self.obj().src_pad().push_event(gst::event::Gap::builder(start).duration(buffer.duration()).build());
+        }
+        Ok(gst::FlowSuccess::Ok)
     }
 
     fn prepare_output_buffer(&self, input: InputBuffer) -> Result<PrepareOutputBufferSuccess, gst::FlowError> {

@@ -1,5 +1,7 @@
 //! What an output buffer inherits from its input.
 
+use glib::translate::IntoGlib;
+use gst_video::prelude::*;
 use gst_video::video_meta::VideoMetaTransformScale;
 use gst_video::{VideoCropMeta, VideoFormat, VideoInfo, VideoRegionOfInterestMeta};
 
@@ -23,12 +25,18 @@ pub fn carry_over(
     input
         .copy_into(output, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..)
         .map_err(|error| Error::input(error.to_string()))?;
+    if from.may_be_interlaced() && !to.may_be_interlaced() {
+        use gst_video::VideoBufferFlags as Flags;
+        output.unset_video_flags(Flags::INTERLACED | Flags::TFF | Flags::RFF | Flags::ONEFIELD);
+    }
     let keeps_size = (from.width, from.height) == (to.width, to.height);
     let sized = |info: &FrameInfo| VideoInfo::builder(VideoFormat::Gray8, info.width, info.height).build().ok();
     for meta in input.iter_meta::<gst::Meta>() {
         let is_spent_crop = meta.downcast_ref::<VideoCropMeta>().is_some() && applied_crop(input, from).is_some();
         let region = meta.downcast_ref::<VideoRegionOfInterestMeta>();
-        let is_lost_level = !scales && !keeps_size && region.is_some_and(|region| region.roi_type() == PYRAMID_LEVEL);
+        let is_lost_level = !scales
+            && !keeps_size
+            && region.is_some_and(|region| type_of(region) == glib::Quark::from_str(PYRAMID_LEVEL).into_glib());
         if is_spent_crop || is_lost_level || !meta.tags_contain_only(&["video", "size", "orientation"]) {
             continue;
         }
@@ -49,8 +57,9 @@ fn add_scaled(output: &mut gst::BufferRef, region: &VideoRegionOfInterestMeta, f
     let scaled = |length: u32, old: u32, new: u32| (u64::from(length) * u64::from(new) / u64::from(old)) as u32;
     let (across, down) = (|x| scaled(x, from.width, to.width), |y| scaled(y, from.height, to.height));
     let (x, y, width, height) = region.rect();
-    let mut copy =
-        VideoRegionOfInterestMeta::add(output, region.roi_type(), (across(x), down(y), across(width), down(height)));
+    let mut copy = VideoRegionOfInterestMeta::add(output, BLOB, (across(x), down(y), across(width), down(height)));
+    // SAFETY: the meta is live, and this holds the only reference to it.
+    unsafe { (*copy.as_mut_ptr()).roi_type = type_of(region) };
     copy.set_id(region.id());
     copy.set_parent_id(region.parent_id());
     for mut parameters in region.params().map(ToOwned::to_owned) {
@@ -64,4 +73,10 @@ fn add_scaled(output: &mut gst::BufferRef, region: &VideoRegionOfInterestMeta, f
         }
         copy.add_param(parameters);
     }
+}
+
+/// A region's type as its quark. One without a type has 0, on which `roi_type` crashes.
+fn type_of(region: &VideoRegionOfInterestMeta) -> glib::ffi::GQuark {
+    // SAFETY: the pointer is to the live meta.
+    unsafe { (*std::ptr::from_ref(region).cast::<gst_video::ffi::GstVideoRegionOfInterestMeta>()).roi_type }
 }

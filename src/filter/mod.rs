@@ -1,7 +1,6 @@
 //! The base class of every element: device choice, caps, allocation, metas, QoS and errors.
 
 mod base;
-pub mod caps;
 pub mod metas;
 mod report;
 

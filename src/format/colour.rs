@@ -1,6 +1,8 @@
 //! Colour matrices and ranges.
 
-use super::{FrameInfo, Model};
+use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoTransferFunction};
+
+use super::Model;
 
 /// Three rows, each of three weights and a constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,8 +64,8 @@ impl Affine {
 }
 
 /// From RGB in 0..1 to luma in 0..1 and chroma in -0.5..0.5.
-pub fn rgb_to_yuv(info: &FrameInfo) -> Affine {
-    let (red, blue) = info.colorimetry.matrix().kr_kb().unwrap_or((0.299, 0.114));
+pub fn rgb_to_yuv(matrix: VideoColorMatrix) -> Affine {
+    let (red, blue) = matrix.kr_kb().unwrap_or((0.299, 0.114));
     let green = 1.0 - red - blue;
     let (u, v) = (0.5 / (1.0 - blue), 0.5 / (1.0 - red));
     Affine([[red, green, blue, 0.0], [-red * u, -green * u, 0.5, 0.0], [0.5, -green * v, -blue * v, 0.0]])
@@ -84,4 +86,31 @@ pub fn to_samples(model: Model, maximum: u32, limited_range: bool) -> Affine {
         };
         row
     }))
+}
+
+/// YUV of unknown range is limited.
+pub fn is_limited(model: Model, colorimetry: &VideoColorimetry) -> bool {
+    match (model, colorimetry.range()) {
+        (Model::Yuv, range) => range != VideoColorRange::Range0_255,
+        (Model::Rgb | Model::Grey, range) => range == VideoColorRange::Range16_235,
+        _ => false,
+    }
+}
+
+/// From RGB to a model's samples, both in 0..1, as far as the colorimetry has a say in that.
+pub fn encoding(model: Model, colorimetry: &VideoColorimetry) -> Affine {
+    let range = to_samples(model, 1, is_limited(model, colorimetry));
+    if model == Model::Yuv { rgb_to_yuv(colorimetry.matrix()).then(range) } else { range }
+}
+
+/// The SDR curves count as one family, within which nothing is converted.
+pub fn is_sdr(colorimetry: &VideoColorimetry) -> bool {
+    use VideoTransferFunction::*;
+    !matches!(colorimetry.transfer(), Gamma10 | Log100 | Log316 | Smpte2084 | AribStdB67)
+}
+
+/// So do the gamuts of SD and HD video.
+pub fn is_usual_gamut(colorimetry: &VideoColorimetry) -> bool {
+    use VideoColorPrimaries::*;
+    matches!(colorimetry.primaries(), Unknown | Bt709 | Smpte170m | Smpte240m | Bt470bg | Ebu3213)
 }

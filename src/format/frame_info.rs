@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use gst_video::{VideoChromaSite, VideoColorRange, VideoColorimetry, VideoInfo, VideoInterlaceMode};
+use gst_video::{VideoChromaSite, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo, VideoInterlaceMode};
 
-use super::{Format, Model};
+use super::{Format, colour};
 use crate::error::{Error, Result, require};
 
 /// The longest side of an input frame.
@@ -46,14 +46,16 @@ impl FrameInfo {
             known.set("width", 1);
         }
         let packed = Self::packed(format, width, height);
-        let video =
-            VideoInfo::from_caps(&gst::Caps::from(known)).map_err(|_| match (width.max(height), packed.size) {
-                (..=MAX_SIDE, ..0xf000_0000) => not_understood(),
-                (..=MAX_SIDE, size) => {
-                    Error::input(format!("A {packed} frame has {size} bytes, and GStreamer's limit is 4 GiB"))
+        let video = VideoInfo::from_caps(&gst::Caps::from(known)).map_err(|_| {
+            // GStreamer's own estimate of the size leaves subsampling out.
+            let pixel_bytes = format.channels().iter().map(|channel| channel.bits).sum::<u32>().div_ceil(8);
+            match u64::from(pixel_bytes) * u64::from(width.next_multiple_of(128)) * u64::from(height) {
+                size @ 0xf000_0000.. => {
+                    Error::input(format!("GStreamer counts a {packed} frame as {size} bytes, and its limit is 4 GiB"))
                 }
-                _ => Error::input(too_large(width, height)),
-            })?;
+                _ => not_understood(),
+            }
+        })?;
         let mut info = Self {
             colorimetry: video.colorimetry(),
             chroma_site: if format.is_subsampled() { chroma_site(structure, height) } else { VideoChromaSite::NONE },
@@ -96,8 +98,11 @@ impl FrameInfo {
         }
     }
 
-    pub fn check_sides(&self) -> Result<()> {
-        require!(self.width.max(self.height) <= MAX_SIDE, "{}", too_large(self.width, self.height));
+    /// Holds an input's caps against the limit, before anything else can be blamed.
+    pub fn check_sides(caps: &gst::CapsRef) -> Result<()> {
+        let side = |name| caps.structure(0).and_then(|fields| fields.get::<i32>(name).ok()).unwrap_or(0).max(0);
+        let [width, height] = ["width", "height"].map(|name| side(name).cast_unsigned());
+        require!(width.max(height) <= MAX_SIDE, "{}", too_large(width, height));
         Ok(())
     }
 
@@ -110,11 +115,7 @@ impl FrameInfo {
     }
 
     pub fn has_limited_range(&self) -> bool {
-        match (self.format.model, self.colorimetry.range()) {
-            (Model::Yuv, range) => range != VideoColorRange::Range0_255,
-            (Model::Rgb | Model::Grey, range) => range == VideoColorRange::Range16_235,
-            _ => false,
-        }
+        colour::is_limited(self.format.model, &self.colorimetry)
     }
 
     /// Where the planes of this buffer lie. Not yet checked against its size.
@@ -122,11 +123,11 @@ impl FrameInfo {
         let Some(meta) = buffer.meta::<gst_video::VideoMeta>() else {
             return Ok(self.planes.clone());
         };
-        let same_format = meta.format().to_str() == self.format.name || !self.format.standard;
+        let same_format = !self.format.standard || meta.format() == VideoFormat::from_string(self.format.name);
         require!(
             same_format && meta.n_planes() as usize == self.planes.len(),
             "The buffer's video meta says {} in {} planes, but the caps say {} in {}",
-            meta.format(),
+            format!("{:?}", meta.format()).to_uppercase(),
             meta.n_planes(),
             self.format.name,
             self.planes.len()
@@ -139,7 +140,11 @@ impl FrameInfo {
 /// `VideoInfo` in 1.22 ignores the field when caps have no colorimetry, and has no default when they do.
 fn chroma_site(structure: &gst::StructureRef, height: u32) -> VideoChromaSite {
     let named = structure.get::<&str>("chroma-site").ok().and_then(|name| name.parse().ok());
-    named.unwrap_or(if height > 576 { VideoChromaSite::H_COSITED } else { VideoChromaSite::NONE })
+    named.unwrap_or(default_chroma_site(height))
+}
+
+pub fn default_chroma_site(height: u32) -> VideoChromaSite {
+    if height > 576 { VideoChromaSite::H_COSITED } else { VideoChromaSite::NONE }
 }
 
 fn too_large(width: u32, height: u32) -> String {

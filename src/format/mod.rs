@@ -3,12 +3,11 @@
 mod catalogue;
 pub mod colour;
 mod frame_info;
-pub mod loss;
 mod pyramid;
 mod view;
 
 pub use catalogue::{pictures, tables};
-pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout};
+pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout, default_chroma_site};
 pub use pyramid::{Level, PyramidInfo};
 pub use view::{FrameView, Sample};
 

@@ -1,7 +1,8 @@
-//! Finds blobs: grey, integral image, responses, peaks, and the strongest of those.
+//! Finds blobs: grey, integral image, responses, peaks, and the strongest of those that stand apart.
 
 use std::sync::Arc;
 
+use super::blob_overlap::{Blob, without_overlaps};
 use super::kernel::{BuiltKernel, Recipe, cl_files};
 use super::{Clear, Convert, ConvertSettings, DeviceFrame, Integral, Launches, Plane};
 use crate::device::{Argument, Buffer, Device};
@@ -11,8 +12,7 @@ use crate::format::{Format, FrameInfo};
 pub const MAX_OCTAVES: u32 = 6;
 const LAYERS: usize = 4;
 const BINS: usize = 256;
-const TALLY_BYTES: usize = (2 + BINS) * 4;
-const CANDIDATE_BYTES: usize = 16;
+const TALLY_BYTES: usize = (1 + 2 * BINS) * 4;
 
 #[derive(Clone, Copy)]
 pub struct BlobSettings {
@@ -21,15 +21,21 @@ pub struct BlobSettings {
     pub max_blobs: u32,
 }
 
-/// `blob` in `cl/blobs.cl`.
+/// `candidate` in `cl/blobs.cl`.
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-pub struct Blob {
-    pub x: f32,
-    pub y: f32,
-    pub scale: f32,
-    pub response: f32,
-    pub dark: u32,
+struct Candidate {
+    x: f32,
+    y: f32,
+    scale: f32,
+    /// Tagged with the shade, as in `cl/shade.cl`.
+    response: u32,
+}
+
+impl From<Candidate> for Blob {
+    fn from(Candidate { x, y, scale, response }: Candidate) -> Self {
+        Self { x, y, scale, response: f32::from_bits(response & !1), dark: response & 1 == 1 }
+    }
 }
 
 pub struct BlobDetector {
@@ -39,13 +45,13 @@ pub struct BlobDetector {
     clear: Clear,
     respond: BuiltKernel,
     find_peaks: BuiltKernel,
-    select: BuiltKernel,
+    sort: BuiltKernel,
     grey: DeviceFrame,
     table: DeviceFrame,
     responses: Arc<Buffer>,
     tally: Plane,
     candidates: Arc<Buffer>,
-    kept: Arc<Buffer>,
+    sorted: Arc<Buffer>,
     wanted: u32,
 }
 
@@ -75,13 +81,13 @@ impl BlobDetector {
             clear: Clear::new(device),
             respond: recipe(device, c"blob_responses", [64, 4]).build()?,
             find_peaks: recipe(device, c"blob_peaks", [64, 4]).build()?,
-            select: recipe(device, c"blob_select", [64, 1]).build()?,
+            sort: recipe(device, c"blob_sort", [64, 1]).build()?,
             grey: DeviceFrame::scratch(device, &grey)?,
             table: DeviceFrame::scratch(device, &table)?,
             responses: Buffer::on_device(device, response_bytes)?,
             tally: Plane { buffer: Buffer::on_device(device, TALLY_BYTES)?, offset: 0, stride: 0 },
-            candidates: Buffer::on_device(device, room * CANDIDATE_BYTES)?,
-            kept: Buffer::on_device(device, room * size_of::<Blob>())?,
+            candidates: Buffer::on_device(device, room * size_of::<Candidate>())?,
+            sorted: Buffer::on_device(device, room * size_of::<Candidate>())?,
             wanted: 0,
         })
     }
@@ -91,21 +97,27 @@ impl BlobDetector {
         self.integral.enqueue(launches, &self.grey, &self.table)?;
         self.clear.rectangle(launches, &self.tally, TALLY_BYTES, 1)?;
         let (size, threshold) = ([input.width, input.height], settings.threshold as f32);
-        let [table, responses, tally, candidates, kept] =
-            [&self.table.planes[0].buffer, &self.responses, &self.tally.buffer, &self.candidates, &self.kept]
+        let [table, responses, tally, candidates, sorted] =
+            [&self.table.planes[0].buffer, &self.responses, &self.tally.buffer, &self.candidates, &self.sorted]
                 .map(|buffer| Argument::Buffer(buffer));
         for step in (0..settings.octaves).map(|octave| 1u32 << octave) {
             let grid = size.map(|side| side.div_ceil(step));
             let weights = [1, 2, 3, 4].map(|layer| (1.0 / (255.0 * f64::from(6 * step * layer + 3).powi(2))) as f32);
-            let [size, cells, step] = [Argument::value(&size), Argument::value(&grid), Argument::value(&step)];
+            let [size, cells, step, weights, threshold] = [
+                Argument::value(&size),
+                Argument::value(&grid),
+                Argument::value(&step),
+                Argument::value(&weights),
+                Argument::value(&threshold),
+            ];
+            let arguments = [table, size, responses, cells, step, weights, threshold, tally, candidates];
             let items = [self.device.items_across(grid[0] as usize), grid[1] as usize];
-            self.respond.launch(launches, &[table, size, responses, cells, step, Argument::value(&weights)], items)?;
-            let threshold = Argument::value(&threshold);
-            self.find_peaks.launch(launches, &[responses, size, cells, step, threshold, tally, candidates], items)?;
+            self.respond.launch(launches, &arguments[..6], items)?;
+            self.find_peaks.launch(launches, &arguments, items)?;
         }
         self.wanted = settings.max_blobs;
         let items = if self.device.is_cpu() { 4 } else { 2048 };
-        self.select.launch(launches, &[tally, candidates, Argument::value(&self.wanted), kept], [items, 1])
+        self.sort.launch(launches, &[tally, candidates, sorted], [items, 1])
     }
 
     pub fn frame_size(&self) -> (u32, u32) {
@@ -114,14 +126,22 @@ impl BlobDetector {
 
     /// Waits for the last frame's blobs, strongest first.
     pub fn results(&self) -> Result<Vec<Blob>> {
-        let count = self.tally.buffer.read::<u32>(1)?[0];
-        let mut blobs = self.kept.read::<Blob>(count as usize)?;
-        blobs.sort_unstable_by(|a, b| {
-            let by_place = a.y.total_cmp(&b.y).then(a.x.total_cmp(&b.x)).then(a.scale.total_cmp(&b.scale));
-            b.response.total_cmp(&a.response).then(by_place)
-        });
-        blobs.truncate(self.wanted as usize);
-        Ok(blobs)
+        let tally = self.tally.buffer.read::<u32>(1 + BINS)?;
+        let (all, wanted) = (tally[0] as usize, self.wanted as usize);
+        let mut bins = tally[1..].iter().rev();
+        let mut count = 0;
+        // Overlaps thin the candidates out, so whole bins are read until enough are left.
+        loop {
+            let enough = 2 * count.max(wanted);
+            while let Some(&bin) = (count < enough).then(|| bins.next()).flatten() {
+                count += bin as usize;
+            }
+            let candidates = self.sorted.read::<Candidate>(count)?;
+            let blobs = without_overlaps(candidates.into_iter().map(Blob::from).collect(), wanted);
+            if blobs.len() == wanted || count == all {
+                return Ok(blobs);
+            }
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! The operations. Each plans its launches and enqueues them, and knows nothing of pads or caps.
 
+mod blob_overlap;
 mod blobs;
 mod clear;
 mod convert;
@@ -13,7 +14,8 @@ mod steps;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use blobs::{Blob, BlobDetector, BlobSettings, MAX_OCTAVES};
+pub use blob_overlap::Blob;
+pub use blobs::{BlobDetector, BlobSettings, MAX_OCTAVES};
 pub use clear::Clear;
 pub use convert::{Convert, ConvertSettings};
 pub use integral::Integral;

@@ -25,7 +25,7 @@ impl Values {
             top: if format.bits() < 8 { [255; 4] } else { format.maxima() },
             turn: format.turn,
             limited_range: info.has_limited_range(),
-            matrix: (format.model == Model::Yuv).then(|| colour::rgb_to_yuv(info)),
+            matrix: (format.model == Model::Yuv).then(|| colour::rgb_to_yuv(info.colorimetry.matrix())),
         }
     }
 
@@ -68,7 +68,12 @@ impl fmt::Display for Steps {
 /// For a subsampled output, the second list is what follows the chroma filter.
 pub fn plan(input: &FrameInfo, output: &FrameInfo, chroma_gain: u32, replicate_low_bits: bool) -> (Steps, Steps) {
     let (from, to) = (&input.format, &output.format);
-    let mut planner = Planner { steps: Vec::new(), now: Values::of(input), chroma_gain };
+    let mut planner = Planner {
+        steps: Vec::new(),
+        now: Values::of(input),
+        chroma_gain,
+        may_overshoot: !from.float && can_overshoot(input),
+    };
     if from.float {
         planner.step("from_bits", []);
     } else if from.bits() < 8 {
@@ -78,6 +83,9 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, chroma_gain: u32, replicate_l
         planner.step("wrap_hue", []);
     }
     planner.convert(Values::of(output), from.depth().max(to.depth()), to.is_subsampled());
+    if matches!(to.model, Model::Rgb | Model::Grey) {
+        planner.clip_decoded();
+    }
 
     let last_unrounded = planner.steps.len() - usize::from(to.is_subsampled());
     if to.float {
@@ -94,10 +102,16 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, chroma_gain: u32, replicate_l
     (Steps(planner.steps), Steps(finish))
 }
 
+fn can_overshoot(input: &FrameInfo) -> bool {
+    input.has_limited_range() || matches!(input.format.model, Model::Yuv | Model::YCrCb | Model::Xyz)
+}
+
 struct Planner {
     steps: Vec<(&'static str, String)>,
     now: Values,
     chroma_gain: u32,
+    /// Whether integer samples may have decoded to RGB outside 0..1.
+    may_overshoot: bool,
 }
 
 impl Planner {
@@ -113,8 +127,15 @@ impl Planner {
             (from, model) if from == model => self.change_depth(to),
             _ => {
                 self.decode(depth);
+                self.clip_decoded();
                 self.encode(to, depth);
             }
+        }
+    }
+
+    fn clip_decoded(&mut self) {
+        if self.now.is_float() && std::mem::take(&mut self.may_overshoot) {
+            self.step("clip", []);
         }
     }
 

@@ -124,3 +124,40 @@ fn blobs_scale_with_the_picture() {
     let [plain, doubled] = ["max-blobs=1", "max-blobs=1 ! gpupyrup"].map(|rest| blobs_in(&frame, rest).remove(0));
     assert_eq!([doubled.x, doubled.y, doubled.scale], [plain.x, plain.y, plain.scale].map(|length| 2.0 * length));
 }
+
+#[test]
+fn discs_at_every_edge_and_corner_are_found_once() {
+    let mut rig = Rig::new("gpublobdetect");
+    for (radius, inset) in
+        [5.0, 10.0, 18.0].into_iter().flat_map(|r| [0.0, 0.3, 0.6, 1.0, 1.3, 2.0].map(|by| (r, by * r)))
+    {
+        for (index, shade) in (0..9).zip([20, 235].into_iter().cycle()) {
+            let (x, y) = ([inset, 80.0, 160.0 - inset][index % 3], [inset, 66.0, 132.0 - inset][index / 3]);
+            let frame = discs_on_grey(161, 133, &[(x, y, radius, shade)]);
+            let found = Blob::all_on(&rig.pass(&frame.caps, frame.buffer()));
+            let [blob] = found[..] else { panic!("radius {radius} at {x},{y}: {found:?}") };
+            assert!((blob.x - x).hypot(blob.y - y) < 0.55 * radius && blob.dark == (shade < 128), "{x},{y}: {blob:?}");
+        }
+    }
+}
+
+#[test]
+fn shading_makes_no_blobs_along_the_edges() {
+    init();
+    let shadings: [fn(f64, f64) -> f64; 5] = [
+        |x, _| x,
+        |x, y| (x + y) / 2.0,
+        |x, y| x * y,
+        |x, y| (1.0 - x).powf(2.2) * (1.0 + y) / 2.0,
+        // A lens's vignetting.
+        |x, y| (1.4 * (x - 0.5).hypot(y - 0.5)).cos().powi(4),
+    ];
+    for (width, height) in [(40, 40), (160, 120), (641, 359)] {
+        for (index, shading) in shadings.iter().enumerate() {
+            let frame = Frame::from_rows(&caps("GRAY8", width, height), |_, y| {
+                (0..width).map(|x| (255.0 * shading(x as f64 / width as f64, y as f64 / height as f64)) as u8).collect()
+            });
+            assert_eq!(blobs_in(&frame, ""), [], "shading {index} at {width}x{height}");
+        }
+    }
+}

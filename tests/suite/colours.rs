@@ -152,3 +152,14 @@ fn white_565_stays_white_unless_low_bits_are_zero() {
     assert_eq!(converter("", "ARGB1555").run(&faint).bytes, [0xff, 0xff, 0xff, 0x7f]);
     assert_eq!(converter("", "RGB15").run(&faint).bytes, [0xff, 0x7f, 0xff, 0x7f]);
 }
+
+#[test]
+fn rgb_decoded_from_integers_stays_in_range() {
+    let mut rng = seeded(10);
+    for (from, to) in [("NV12", "HSV_F32LE"), ("NV12", "RGBP_F32LE"), ("XYZ", "RGB_F32LE"), ("P010_10LE", "GRAY_F32LE")]
+    {
+        let result = converter("", to).run(&Frame::random(&caps(from, 64, 48), &mut rng));
+        let shares = result.picture().into_iter().skip(result.spec.has_hue().into()).flat_map(|grid| grid.values);
+        assert_eq!(shares.fold((1.0, 0.0), |(low, high), share| (share.min(low), share.max(high))), (0.0, 1.0), "{to}");
+    }
+}

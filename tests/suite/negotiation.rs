@@ -50,6 +50,14 @@ fn the_least_lossy_format_is_chosen() {
         ("HSV", "{I420,Y444,RGB,HSVA}", "RGB"),
         ("HSV", "{RGB,HSV}", "HSV"),
         ("GRAY8", "{RGB,GRAY16_LE}", "GRAY16_LE"),
+        // An encoder that leads with 4:2:0 gets finer YUV only from an input that has it.
+        ("BGRx", "{I420,Y444,I422_10LE}", "I420"),
+        ("GRAY8", "{I420,Y444}", "I420"),
+        ("YUY2", "{I420,Y444,I422_10LE}", "I420"),
+        ("YUY2", "{I420,Y42B,Y444}", "Y42B"),
+        ("AYUV", "{I420,Y444}", "Y444"),
+        ("BGRx", "{Y444,I420}", "Y444"),
+        ("RGB", "RGB,colorimetry=bt709; format=BGRx", "BGRx"),
         ("BGR", "GRAY8; format=I420; format=RGBx", "RGBx"),
     ];
     for (from, offer, chosen) in cases {
@@ -73,6 +81,12 @@ fn output_caps_tell_the_truth_about_colour() {
             "bt709",
             Some("jpeg"),
         ),
+        ("I420,colorimetry=bt709", 48, "RGB,colorimetry=bt709; format=RGB", "1:1:5:1", None),
+        ("I420,colorimetry=bt709", 48, "RGB,colorimetry={bt709,sRGB}", "sRGB", None),
+        ("I420,colorimetry=bt709", 48, "RGB,colorimetry=bt709", "bt709", None),
+        ("BGRx,colorimetry=sRGB", 48, "Y444,colorimetry=sRGB; format=Y444", "2:4:7:1", None),
+        ("Y444,colorimetry=1:4:7:1", 48, "AYUV,colorimetry={2:0:0:0,bt709,1:3:5:1,1:4:16:4}", "1:4:16:4", None),
+        ("Y444,colorimetry=smpte240m", 48, "AYUV,colorimetry={2:0:7:5,bt2100-pq,bt601,bt709}", "bt709", None),
         ("RGB", 48, "I420,colorimetry=bt2020,chroma-site=cosited", "bt2020", Some("cosited")),
     ];
     for (from, height, offer, colorimetry, site) in cases {

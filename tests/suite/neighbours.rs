@@ -129,3 +129,13 @@ fn a_compositor_and_an_overlay_work_on_their_frames() {
         check_up(&frame, &drawn[index]);
     }
 }
+
+#[test]
+fn an_image_writer_and_its_sibling_get_full_range() {
+    let pipeline = Running::start(&format!(
+        "videotestsrc num-buffers=1 pattern=pinwheel \
+         ! video/x-raw,format=I420,colorimetry=bt709 ! gpucolorconvert ! tee name=t ! queue ! pngenc ! fakesink t. ! queue ! {SINK}"
+    ));
+    let levels = pipeline.frames("sink").remove(0).bytes;
+    assert_eq!((levels.iter().min(), levels.iter().max()), (Some(&0), Some(&255)));
+}

@@ -98,15 +98,35 @@ fn yuv_keeps_the_colorimetry_that_its_size_implied() {
 }
 
 #[test]
-fn hue_and_interlaced_video_do_not_negotiate() {
+fn hue_does_not_negotiate() {
     for element in ["gpupyrup", "gpupyrdown", "gpupyramid"] {
-        for format in ["HSV", "RGB,interlace-mode=interleaved"] {
-            let mut rig = Rig::new(element);
-            let frame = Frame::blank(&caps(format, 32, 32));
-            rig.set_caps(&frame.caps);
-            assert_eq!(rig.harness.push(frame.buffer()), Err(gst::FlowError::NotNegotiated));
+        let mut rig = Rig::new(element);
+        let frame = Frame::blank(&caps("HSV", 32, 32));
+        rig.set_caps(&frame.caps);
+        assert_eq!(rig.harness.push(frame.buffer()), Err(gst::FlowError::NotNegotiated));
+    }
+}
+
+#[test]
+fn an_interlaced_frame_is_one_picture() {
+    use gst_video::{VideoBufferFlags, prelude::*};
+    let mut rng = seeded(26);
+    for (element, format) in [("gpupyrup", "NV12"), ("gpupyrdown", "NV12"), ("gpupyramid", "BGR")] {
+        for mode in ["interleaved,field-order=top-field-first", "mixed"] {
+            let frame = Frame::random(&caps(format, 36, 24), &mut rng);
+            let (mut rig, mut buffer) = (Rig::new(element), frame.buffer());
+            buffer.make_mut().set_video_flags(VideoBufferFlags::INTERLACED | VideoBufferFlags::TFF);
+            let output = rig.pass(&caps(&format!("{format},interlace-mode={mode}"), 36, 24), buffer);
+            let (actual, expected) = (Frame::from_buffer(&rig.output_caps(), &output), Rig::new(element).run(&frame));
+            assert!(actual.caps == expected.caps && actual.bytes == expected.bytes && output.video_flags().is_empty());
         }
     }
+}
+
+#[test]
+fn an_output_over_the_limit_names_that_limit() {
+    let refusal = Rig::new("gpupyrup").refusal(&caps("GRAY8", 32_768, 32_768), gst::Buffer::new());
+    assert_mentions(&refusal, &["65536x65536", "4294967296 bytes", "4 GiB"]);
 }
 
 /// Each level's picture, after checking the metas, the caps and that the rest of the frame is zero.

@@ -184,6 +184,12 @@ pub fn is_direct(from: &Spec, to: &Spec) -> bool {
 
 /// Not yet rounded.
 fn convert_pixel(pixel: Pixel, from: &Coding, to: &Coding) -> Pixel {
+    let unclipped = convert_unclipped(pixel, from, to);
+    let is_decoded = !from.is_float() && to.is_float() && matches!(to.model, Model::Rgb | Model::Grey);
+    if is_decoded { unclipped.map(|value| value.clamp(0.0, 1.0)) } else { unclipped }
+}
+
+fn convert_unclipped(pixel: Pixel, from: &Coding, to: &Coding) -> Pixel {
     if from.model == to.model && from.model != Model::Yuv {
         return from.recoded(pixel, to);
     }
@@ -223,6 +229,7 @@ fn convert_pixel(pixel: Pixel, from: &Coding, to: &Coding) -> Pixel {
         return decoded.recoded(pixel, to);
     }
     let pixel = step(pixel, &decoded, &rgb);
+    let pixel = if from.is_float() { pixel } else { pixel.map(|value| value.clamp(0.0, top)) };
     if (to.model, top) == (Model::Hsv, 255.0) {
         return encode(Model::Hsv, pixel, top, to.turn);
     }

@@ -5,6 +5,7 @@ mod bad_input;
 mod faults;
 mod layouts;
 mod lifetimes;
+mod oddities;
 mod streaming;
 
 use crate::rig::Rig;
@@ -80,6 +81,8 @@ macro_rules! contract {
                 lifetimes::branches_do_not_disturb_each_other lifetimes::outputs_can_be_shared_and_copied
                 lifetimes::a_producer_may_keep_its_frame_mapped
                 bad_input::short_buffers_are_refused bad_input::frames_over_the_limits_are_refused
+                oddities::oddities_give_right_frames_or_one_error oddities::an_untyped_region_is_kept
+                oddities::an_empty_gap_buffer_does_not_end_the_stream
                 faults::each_fault_gives_one_error_and_no_wrong_frame);
         })*
     };

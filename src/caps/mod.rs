@@ -1,4 +1,7 @@
-//! Pieces that the elements' caps rules share.
+//! Caps: what the elements offer, and what they choose. Nothing here touches a device.
+
+pub mod colour;
+pub mod loss;
 
 use gst::prelude::*;
 
@@ -107,5 +110,13 @@ pub fn copy_fields<const N: usize>(from: &gst::StructureRef, to: &mut gst::Struc
         if let Ok(value) = from.value(old) {
             to.set_value(new, value.clone());
         }
+    }
+}
+
+/// An element that takes an interlaced frame as one picture accepts any, and makes progressive video.
+pub fn as_one_picture(direction: gst::PadDirection, structure: &mut gst::StructureRef) {
+    structure.remove_fields(["interlace-mode", "field-order"]);
+    if direction == gst::PadDirection::Sink {
+        structure.set("interlace-mode", "progressive");
     }
 }

@@ -1,6 +1,11 @@
 //! How much a conversion loses, for choosing among formats.
 
-use super::{ALPHA, Format, Model};
+use crate::format::{ALPHA, Format, Model};
+
+/// The gravest losses: a format that stock elements cannot read, and then colour.
+pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 2] {
+    [!to.standard && from.name != to.name, from.model != Model::Grey && to.model == Model::Grey]
+}
 
 /// Less is better. Earlier entries outweigh all later ones.
 pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
@@ -9,8 +14,6 @@ pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
     let has_colour = from.model != Model::Grey;
     let coarser = |from: u32, to: u32| if has_colour { to / from.min(to) } else { 1 };
     let losses = [
-        u32::from(!to.standard),
-        u32::from(has_colour && to.model == Model::Grey),
         coarser(from.subsampling.1, to.subsampling.1) * coarser(from.subsampling.0, to.subsampling.0),
         u32::from(from.has_alpha() && !to.has_alpha()),
         from.bits().saturating_sub(to.bits()),
@@ -26,5 +29,5 @@ pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
         u32::from(to.big_endian),
         u32::from(from.name != to.name),
     ];
-    (losses, changes)
+    (drops_a_kind(from, to), losses, changes)
 }
