@@ -1,5 +1,10 @@
 // The steps of a conversion: depths, matrices and one pair of functions for each colour model.
-// The host strings them together. Alpha passes through every step that does not name it.
+// `Step` in src/colour/step.rs lists them.
+
+// `LiveValues` in src/colour/mod.rs.
+typedef struct { float gain[3], offset[3]; int border[4]; } live_values;
+// What a step may know beside the pixels: those values, and where in the output its first pixel lies.
+typedef struct { const live_values *live; int x, y; } surroundings;
 
 #define EACH_CHANNEL(c) UNROLLED (int c = 0; c < 4; c++)
 #define EACH_COLOUR(c) UNROLLED (int c = 0; c < 3; c++)
@@ -14,6 +19,25 @@ INLINE floats from_bits(ints p) {
 INLINE ints to_bits(floats p) {
     ints r;
     EACH_CHANNEL(c) r.c[c] = as_vint(p.c[c]);
+    return r;
+}
+
+INLINE floats from_halves(ints p) {
+    floats r;
+    EACH_CHANNEL(c) {
+        const WIDE(ushort) bits = WIDE(convert_ushort)(p.c[c]);
+        r.c[c] = WIDE(vload_half)(0, (const half *)&bits);
+    }
+    return r;
+}
+
+INLINE ints to_halves(floats p) {
+    ints r;
+    EACH_CHANNEL(c) {
+        WIDE(ushort) bits;
+        JOIN(WIDE(vstore_half), _rte)(p.c[c], 0, (half *)&bits);
+        r.c[c] = to_vint(bits);
+    }
     return r;
 }
 
@@ -67,8 +91,18 @@ INLINE ints rescale(ints p, uint4 from, uint4 to) {
     return p;
 }
 
-INLINE ints set_alpha(ints p, int alpha) {
-    p.c[3] = alpha;
+INLINE ints opaque_ints(ints p, int top) {
+    p.c[3] = top;
+    return p;
+}
+
+INLINE floats opaque_floats(floats p) {
+    p.c[3] = 1.0f;
+    return p;
+}
+
+INLINE floats normalise(floats p, const surroundings *at) {
+    EACH_COLOUR(c) p.c[c] = multiply_add(p.c[c], (vfloat)at->live->gain[c], (vfloat)at->live->offset[c]);
     return p;
 }
 

@@ -1,7 +1,7 @@
 // Vectors of LANES pixels, and how work-items cover a frame. Every program starts with this file.
 //
-// LANES              pixels in a vector: 2, 4, 8 or 16. On a GPU, what is read of a row at once is whole words,
-//                    or under one.
+// LANES              pixels in a vector: 2, 4, 8 or 16. A GPU loads and stores words, so the host picks a
+//                    number whose bytes fill whole words, or else come to 1 or 2.
 // ON_CPU             1: a work-item walks whole rows. 0: it takes one vector of each of its rows.
 // HAS_FMA            whether the device fuses multiply and add in hardware
 // GROUP_X, GROUP_Y   the work-group's size

@@ -6,6 +6,7 @@
 //                            sample i of channel c lies in unit IN_OFFSET + i * IN_STEP of its row
 // IN_LEAD(p)                 the channel whose samples set the length of plane p's rows
 // IN_SUB_X, IN_SUB_Y         chroma subsampling
+// IN_ONE_BUFFER              1: all planes lie in the first one's buffer
 // IN_ALIGN                   4 or 16: rows are aligned so, and a vector may be read past a row's end.
 //                            1: neither.
 
@@ -15,14 +16,18 @@
 #else
 #define UNALIASED restrict
 #endif
-#define SOURCE_PARAMETERS                                                                          \
-    global const uchar *restrict in0, global const uchar *UNALIASED in1,                            \
-        global const uchar *restrict in2, global const uchar *restrict in3, long4 in_offset,       \
-        int4 in_stride, int4 in_size
-#define SOURCE                                                                                     \
-    {{in0 + in_offset.s0, in1 + in_offset.s1, in2 + in_offset.s2, in3 + in_offset.s3},             \
-     {in_stride.s0, in_stride.s1, in_stride.s2, in_stride.s3},                                     \
-     in_size.s0, in_size.s1, in_size.s2}
+
+// Where a launch's frames lie. `Frames` in src/ops/pixel_kernel.rs, which checks them against their buffers.
+typedef struct { long offset[4]; int stride[4], width, height, chroma_rows, unused; } frame_layout;
+typedef struct { frame_layout in, out; int top, bottom; } frame_layouts;
+
+// Planes that share the first one's buffer are not passed again, since each buffer costs the driver time.
+#define FRAME_PARAMETERS                                                                           \
+    global const uchar *restrict in0, global const uchar *UNALIASED in1, global const uchar *restrict in2, \
+        global const uchar *restrict in3, global uchar *out_buffer, frame_layouts frames
+#define LAYOUT(f) {f.stride[0], f.stride[1], f.stride[2], f.stride[3]}, f.width, f.height, f.chroma_rows
+#define IN_START(i) (IN_ONE_BUFFER ? in0 : in##i) + frames.in.offset[i]
+#define SOURCE {{IN_START(0), IN_START(1), IN_START(2), IN_START(3)}, LAYOUT(frames.in)}
 
 typedef struct {
     global const uchar *plane[4];

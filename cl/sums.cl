@@ -1,4 +1,10 @@
-// The numbers that an integral image is summed in, one at a time (`total`) and as vectors (`sums`).
+// The integral image, in two launches that share nothing between work-groups. The first sums each
+// column down to the top of each band of rows. In the second, one work-group finishes each band.
+//
+// The bands are grouped in runs. For each channel, `columns` has a row of `vectors` sums for each
+// band, from the top of its run on, and then one for each run, from the top of the frame on.
+//
+// Sums come one at a time (`total`) and as vectors (`sums`).
 //
 // SUM_TYPE       uint, ulong, double or float
 // SUM_PARTS      2 when a sum is a float and its rounding error, for devices without doubles
@@ -14,6 +20,9 @@ typedef struct { SUM_TYPE part[SUM_PARTS]; } total;
 typedef struct { vsum part[SUM_PARTS]; } sums;
 typedef union { vsum all; SUM_TYPE lane[LANES]; } sum_lanes;
 
+#define EACH_IN_CHANNEL(c) UNROLLED (int c = 0; c < IN_CHANNELS; c++)
+#define COLUMN_SUMS(row, c, x) columns[((long)(row) * IN_CHANNELS + (c)) * vectors + (x) / LANES]
+#define COLUMN_PARAMETERS global sums *restrict columns, int vectors, int band_rows, int bands, int run_bands
 #define EACH_PART(p) UNROLLED (int p = 0; p < SUM_PARTS; p++)
 
 #if SUM_PARTS == 1

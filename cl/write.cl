@@ -7,15 +7,14 @@
 //                                pass through local memory, so that neighbouring work-items store
 //                                neighbouring chunks.
 
-#define TARGET_PARAMETERS                                                                          \
-    global uchar *out_buffer, long4 out_offset, int4 out_stride, int4 out_size, int2 out_rows
+#define OUT_START(i) out_buffer + frames.out.offset[i]
+// `staging` is local memory with room for each work-item's STAGED_BYTES.
+#define TARGET(staging)                                                                            \
+    {{OUT_START(0), OUT_START(1), OUT_START(2), OUT_START(3)}, LAYOUT(frames.out), frames.top, frames.bottom, \
+     (local uchar *)staging}
 #define DECLARE_TARGET(name)                                                                       \
     local uint4 staging[MAX(1, (GROUP_X * GROUP_Y * STAGED_BYTES + 15) / 16)];                     \
-    const target name = {{out_buffer + out_offset.s0, out_buffer + out_offset.s1,                  \
-                          out_buffer + out_offset.s2, out_buffer + out_offset.s3},                 \
-                         {out_stride.s0, out_stride.s1, out_stride.s2, out_stride.s3},             \
-                         out_size.s0, out_size.s1, out_size.s2, out_rows.s0, out_rows.s1,          \
-                         (local uchar *)staging}
+    const target name = TARGET(staging)
 
 typedef struct {
     global uchar *plane[4];

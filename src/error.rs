@@ -52,6 +52,14 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
+/// What is in the slot, made first if it is empty.
+pub(crate) fn get_or_try<T>(slot: &mut Option<T>, make: impl FnOnce() -> Result<T>) -> Result<&mut T> {
+    Ok(match slot {
+        Some(value) => value,
+        empty => empty.insert(make()?),
+    })
+}
+
 /// Returns an error about the input unless the condition holds.
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {

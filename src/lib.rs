@@ -1,4 +1,4 @@
-//! GStreamer elements for colour conversion, pyramids, integral images and blobs on any OpenCL device.
+//! GStreamer elements for colour conversion, scaling, pyramids, integral images and blobs on any OpenCL device.
 //!
 //! An app that links this crate registers the elements with one call:
 //!
@@ -10,25 +10,33 @@
 //! ```
 //!
 //! [`FrameView`] reads the frames that come out, [`PyramidInfo`] says where a pyramid's levels are,
-//! and [`list_devices`] shows what the `device` property can name.
+//! [`SourceMap`] leads from a scaled frame back to its source, and [`list_devices`] shows what the `device` property can name.
 
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 #[forbid(unsafe_code)]
 mod caps;
+#[forbid(unsafe_code)]
+mod colour;
 mod device;
 #[forbid(unsafe_code)]
 mod elements;
 mod error;
 mod filter;
+mod flow;
 mod format;
+mod geometry;
 mod memory;
 #[forbid(unsafe_code)]
 mod ops;
+mod report;
+#[forbid(unsafe_code)]
+mod scale;
 
 pub use device::{DeviceInfo, DeviceKind, list_devices};
 pub use error::Error;
 pub use format::{FrameView, Level, PyramidInfo, Sample};
+pub use geometry::SourceMap;
 
 #[cfg(feature = "test-hooks")]
 #[doc(hidden)]

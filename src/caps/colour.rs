@@ -3,8 +3,8 @@
 use gst_video::{VideoColorMatrix, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo};
 
 use super::{choices, formats_of, loss, prefer_chroma_site};
-use crate::format::colour::{self, is_sdr, is_usual_gamut};
-use crate::format::{Format, FrameInfo, Model, default_chroma_site};
+use crate::colour::matrices::{self, is_sdr, is_usual_gamut};
+use crate::format::{Format, FrameInfo, Model, default_chroma_site, is_limited};
 
 /// The one of `options` that suits the input best, with its format set.
 pub fn choose_format(from: &FrameInfo, options: &gst::Caps) -> Option<gst::Structure> {
@@ -77,15 +77,14 @@ struct Misfit {
 
 impl Misfit {
     fn of(offer: &VideoColorimetry, natural: &VideoColorimetry, model: Model) -> Self {
-        let is_limited = |colorimetry| colour::is_limited(model, colorimetry);
-        let [offered, wanted] = [offer, natural].map(|side| colour::encoding(model, side).0);
+        let [offered, wanted] = [offer, natural].map(|side| matrices::encoding(model, side).0);
         let weights = offered.as_flattened().iter().zip(wanted.as_flattened());
         let same_curve = offer.transfer() == natural.transfer();
         let same_gamut = offer.primaries() == natural.primaries();
         Self {
             misleads: match model {
                 Model::Yuv => offer.matrix().kr_kb().is_err(),
-                _ => is_limited(offer) && !is_limited(natural),
+                _ => is_limited(model, offer) && !is_limited(model, natural),
             },
             changes_of_light: u8::from(!(same_curve || is_sdr(offer) && is_sdr(natural)))
                 + u8::from(!(same_gamut || is_usual_gamut(offer) && is_usual_gamut(natural))),

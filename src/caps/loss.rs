@@ -1,6 +1,6 @@
 //! How much a conversion loses, for choosing among formats.
 
-use crate::format::{ALPHA, Format, Model};
+use crate::format::{ALPHA, Format, Model, SampleType};
 
 /// The gravest losses: a format that stock elements cannot read, and then colour.
 pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 2] {
@@ -11,18 +11,19 @@ pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 2] {
 pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
     let alpha_bits = |format: &Format| format.channels().get(ALPHA).map_or(0, |alpha| alpha.bits);
     let pixels_per_chroma = |format: &Format| format.subsampling.0 * format.subsampling.1;
+    let precision = |format: &Format| if format.sample == SampleType::Half { 11 } else { format.bits() };
     let has_colour = from.model != Model::Grey;
     let coarser = |from: u32, to: u32| if has_colour { to / from.min(to) } else { 1 };
     let losses = [
         coarser(from.subsampling.1, to.subsampling.1) * coarser(from.subsampling.0, to.subsampling.0),
         u32::from(from.has_alpha() && !to.has_alpha()),
-        from.bits().saturating_sub(to.bits()),
+        precision(from).saturating_sub(precision(to)),
         alpha_bits(from).saturating_sub(alpha_bits(to)),
         // RGB is one step from every model, and others are two.
         u32::from(from.model != to.model) + u32::from(![from.model, Model::Rgb].contains(&to.model)),
     ];
     let changes = [
-        to.bits().saturating_sub(from.bits()),
+        precision(to).saturating_sub(precision(from)),
         pixels_per_chroma(from).abs_diff(pixels_per_chroma(to)),
         u32::from(from.has_alpha() != to.has_alpha()),
         u32::from(from.turn != to.turn),

@@ -2,6 +2,7 @@
 
 pub mod colour;
 pub mod loss;
+pub mod size;
 
 use gst::prelude::*;
 

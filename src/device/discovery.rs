@@ -21,7 +21,7 @@ const NO_CACHE: &str = "PoCL is installed but offers no device, as happens when 
 const FORKED: &str = "This process was forked from one that had already used OpenCL, whose drivers do not survive a fork. \
     Spawn the process instead. In Python: multiprocessing.set_start_method(\"spawn\")";
 
-pub(super) const POCL: &str = "Portable Computing Language";
+const POCL: &str = "Portable Computing Language";
 
 /// Kinds of device, the preferred first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -32,6 +32,14 @@ pub enum DeviceKind {
     IntegratedGpu,
     /// The host's processor, through a driver such as PoCL.
     Cpu,
+}
+
+/// The drivers whose habits the plugin knows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Driver {
+    Nvidia,
+    Pocl,
+    Other,
 }
 
 /// Domain, bus, device and function.
@@ -53,6 +61,7 @@ pub struct DeviceInfo {
     vendors: String,
     pci_address: Option<PciAddress>,
     pub(super) id: Handle,
+    pub(crate) driver: Driver,
     pub(crate) shares_memory: bool,
     /// Whether queues may work on different parts of one buffer at once. OpenCL leaves that undefined.
     pub(crate) allows_stripes: bool,
@@ -125,6 +134,11 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
     } else {
         None
     };
+    let driver = match platform.name()?.as_str() {
+        POCL => Driver::Pocl,
+        _ if has("cl_nv_device_attribute_query") => Driver::Nvidia,
+        _ => Driver::Other,
+    };
     Ok(Some(DeviceInfo {
         index,
         name: device.name()?.trim().into(),
@@ -138,8 +152,9 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
         vendors: format!("{}\n{}", device.vendor()?, platform.vendor()?),
         pci_address,
         id: Handle(device.id()),
+        driver,
         shares_memory,
-        allows_stripes: has("cl_nv_device_attribute_query"),
+        allows_stripes: driver == Driver::Nvidia,
         has_doubles: has("cl_khr_fp64"),
         has_fma: device.single_fp_config()? & cl::CL_FP_FMA != 0,
         compute_units: device.max_compute_units()?,

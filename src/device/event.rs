@@ -1,28 +1,27 @@
-//! Commands in flight, and waiting for them without spinning.
+//! Commands in flight, and how they ended.
 
 use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::{Arc, OnceLock, Weak};
 
 use opencl3::event as cl;
 
 use super::hooks::Fault;
-use super::{CommandQueue, Device, Handle, Queue, failed_to};
+use super::queues::CommandQueue;
+use super::{Device, Handle, Queues, waiting};
 use crate::error::Result;
-
-const SHORTEST_SLEEP: Duration = Duration::from_micros(10);
-const LONGEST_SLEEP: Duration = Duration::from_millis(2);
 
 #[derive(Clone)]
 pub struct Event(Arc<Command>);
 
+pub(super) struct WeakEvent(Weak<Command>);
+
 struct Command {
-    device: &'static Device,
-    handle: Handle,
-    queue: Queue,
-    action: &'static str,
+    stream: Arc<Queues>,
+    queue: Arc<CommandQueue>,
     /// Its place in that queue.
     number: u64,
+    handle: Handle,
+    action: &'static str,
     /// A failure that the driver's status will not show.
     injected_failure: Result<(), i32>,
     outcome: OnceLock<Result<()>>,
@@ -30,92 +29,90 @@ struct Command {
 
 impl Event {
     pub(super) fn new(
-        device: &'static Device,
+        stream: Arc<Queues>,
+        queue: Arc<CommandQueue>,
+        number: u64,
         handle: Handle,
-        (queue, number): (Queue, u64),
         action: &'static str,
     ) -> Self {
-        let injected_failure = device.hooks.fault(Fault::Event);
-        Self(Arc::new(Command { device, handle, queue, action, number, injected_failure, outcome: OnceLock::new() }))
+        let injected_failure = stream.device.hooks.fault(Fault::Event);
+        Self(Arc::new(Command { stream, queue, number, handle, action, injected_failure, outcome: OnceLock::new() }))
     }
 
-    fn queue(&self) -> &CommandQueue {
-        &self.0.device.queues[self.0.queue as usize]
+    pub(super) fn downgrade(&self) -> WeakEvent {
+        WeakEvent(Arc::downgrade(&self.0))
+    }
+
+    pub(super) fn device(&self) -> &Device {
+        &self.0.stream.device
+    }
+
+    pub(super) fn handle(&self) -> *mut c_void {
+        self.0.handle.0
+    }
+
+    /// Whether `other` ends after this anyway.
+    pub(super) fn precedes(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0.queue, &other.0.queue) && self.0.number < other.0.number
+    }
+
+    pub(super) fn is_last_in_queue(&self) -> bool {
+        self.0.queue.ends_with(self.0.number)
     }
 
     /// Starts the command now. If that fails, the next poll tries again and reports it.
     pub(super) fn flush(&self) {
-        let _ = self.queue().flush_through(self.0.number, &self.0.device.hooks);
+        let _ = self.0.queue.flush_through(self.0.number, self.device());
     }
 
-    /// `None` while the command has not ended.
-    fn outcome(&self) -> Option<&Result<()>> {
-        let command = &*self.0;
+    fn status(&self) -> i32 {
+        cl::get_event_info(self.handle(), cl::CL_EVENT_COMMAND_EXECUTION_STATUS).map_or_else(|code| code, i32::from)
+    }
+
+    /// Polls the driver. `None` while the command has not ended.
+    pub(super) fn outcome(&self) -> Option<&Result<()>> {
+        let (command, device) = (&*self.0, self.device());
         command.outcome.get().or_else(|| {
-            let status = self
-                .queue()
-                .flush_through(command.number, &command.device.hooks)
-                // The command is still queued, and must end before its memory is given up.
-                .or_else(|code| cl::wait_for_events(&[command.handle.0]).and(Err(code)))
-                .and_then(|()| cl::get_event_info(command.handle.0, cl::CL_EVENT_COMMAND_EXECUTION_STATUS));
-            let outcome = match status.map_or_else(|code| code, i32::from) {
-                // A poll is no synchronisation point. This wait is one, and returns at once.
-                cl::CL_COMPLETE => cl::wait_for_events(&[command.handle.0]).and(command.injected_failure),
-                code @ ..0 => Err(code),
-                _ => return None,
+            let ended = |outcome: Result<(), i32>| {
+                command.outcome.get_or_init(|| outcome.map_err(device.failed_to(command.action)))
             };
-            Some(command.outcome.get_or_init(|| outcome.map_err(failed_to(command.action))))
+            if let Err(code) = command.queue.flush_through(command.number, device) {
+                // The command is still queued, and must end before its memory is given up.
+                let _ = cl::wait_for_events(&[self.handle()]);
+                return Some(ended(Err(code)));
+            }
+            match self.status() {
+                // A poll is no synchronisation point. This wait is one, and returns at once.
+                cl::CL_COMPLETE => Some(ended(cl::wait_for_events(&[self.handle()]).and(command.injected_failure))),
+                code @ ..0 => {
+                    let outcome = ended(Err(code));
+                    outcome.as_ref().err().map(|error| command.stream.failure.set(error.clone()));
+                    Some(outcome)
+                }
+                _ => None,
+            }
         })
     }
 
+    /// Ends a command that has not started, if its stream has failed: what stands behind a failure may never run.
+    pub(super) fn abandon_if_stuck(&self) {
+        if let Some(failure) = self.0.stream.find_failure().filter(|_| self.status() > cl::CL_RUNNING) {
+            self.0.outcome.get_or_init(|| Err(failure.clone()));
+        }
+    }
+
     pub fn wait(&self) -> Result<()> {
-        self.wait_on_the_way_to(self)
-    }
-
-    fn wait_on_the_way_to(&self, goal: &Self) -> Result<()> {
-        let (start, mut punctual) = (Instant::now(), None);
-        loop {
-            if let Some(outcome) = self.outcome() {
-                return outcome.clone();
-            }
-            // A CPU driver sleeps in its own wait. NVIDIA's spins a core, and its callbacks come late.
-            if self.0.device.is_cpu() && cl::wait_for_events(&[self.0.handle.0]).is_ok() {
-                continue;
-            }
-            // With nothing queued behind the goal, the device stands idle while this oversleeps.
-            if goal.queue().ends_with(goal.0.number) {
-                punctual.get_or_insert_with(Punctual::begin);
-            }
-            std::thread::sleep((start.elapsed() / 16).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
-        }
+        waiting::wait(self, self)
     }
 }
 
-/// While it lasts, this thread's sleeps end on time. Linux lets them run 50 µs over by default.
-struct Punctual {
-    #[cfg(target_os = "linux")]
-    usual_slack: libc::c_int,
-}
-
-impl Punctual {
-    fn begin() -> Self {
-        Self {
-            #[cfg(target_os = "linux")]
-            // SAFETY: these calls take no pointers.
-            usual_slack: unsafe {
-                let usual = libc::prctl(libc::PR_GET_TIMERSLACK);
-                libc::prctl(libc::PR_SET_TIMERSLACK, 1000 as libc::c_ulong);
-                usual
-            },
-        }
+impl WeakEvent {
+    pub(super) fn is_alive(&self) -> bool {
+        self.0.strong_count() > 0
     }
-}
 
-#[cfg(target_os = "linux")]
-impl Drop for Punctual {
-    fn drop(&mut self) {
-        // SAFETY: this call takes no pointers.
-        unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, self.usual_slack.max(0) as libc::c_ulong) };
+    pub(super) fn upgrade(&self) -> Option<Event> {
+        self.0.upgrade().map(Event)
     }
 }
 
@@ -150,9 +147,14 @@ impl Fence {
         Ok(true)
     }
 
-    /// Stops at the first failure, since what stands behind a failed command may never run.
+    /// Fails if one has been seen to fail. It does not ask the driver.
+    pub fn check(&self) -> Result<()> {
+        self.0.iter().filter_map(|event| event.0.outcome.get()).try_for_each(Clone::clone)
+    }
+
+    /// Stops at the first failure.
     pub fn wait(&self) -> Result<()> {
-        self.0.last().map_or(Ok(()), |goal| self.0.iter().try_for_each(|event| event.wait_on_the_way_to(goal)))
+        self.0.last().map_or(Ok(()), |goal| self.0.iter().try_for_each(|event| waiting::wait(event, goal)))
     }
 
     /// Waits until none of the commands touches memory any more, whether they worked or not.
@@ -162,10 +164,10 @@ impl Fence {
         }
     }
 
-    /// What a command on `queue` has to wait for. Ended commands are left out, failed ones too.
-    pub(super) fn running_outside(&self, queue: Queue) -> Vec<*mut c_void> {
-        let others = self.0.iter().filter(|event| event.0.queue != queue);
-        others.filter(|event| event.outcome().is_none()).map(|event| event.0.handle.0).collect()
+    /// What a command on `queue` has to wait for. Ended commands are left out, since PoCL hangs behind a failed one.
+    pub(super) fn running_outside(&self, queue: &Arc<CommandQueue>) -> Vec<*mut c_void> {
+        let others = self.0.iter().filter(|event| !Arc::ptr_eq(&event.0.queue, queue));
+        others.filter(|event| event.outcome().is_none()).map(Event::handle).collect()
     }
 }
 

@@ -17,6 +17,10 @@ pub enum Fault {
     Flush,
     /// A command that was enqueued.
     Event,
+    /// Enqueuing a command, and every later one in that context.
+    Loss,
+    /// A command, which does not start until `Hooks::unblock`.
+    Blockage,
 }
 
 /// Something that a device counts.
@@ -39,13 +43,13 @@ pub enum Counter {
 }
 
 #[cfg(not(feature = "test-hooks"))]
-#[derive(PartialEq)]
 pub struct Hooks;
 
 #[cfg(not(feature = "test-hooks"))]
 impl Hooks {
-    pub(super) fn from_selector(selector: &str) -> (Self, &str) {
-        (Self, selector)
+    pub(super) fn from_selector(selector: &str) -> (&'static Self, &str) {
+        static NONE: Hooks = Hooks;
+        (&NONE, selector)
     }
 
     pub(super) fn adjust(&self, info: super::DeviceInfo) -> super::DeviceInfo {
@@ -54,6 +58,14 @@ impl Hooks {
 
     pub(super) fn fault(&self, _: Fault) -> Result<(), i32> {
         Ok(())
+    }
+
+    pub(super) fn loss(&self) -> Result<(), i32> {
+        Ok(())
+    }
+
+    pub(super) fn blockage(&self, _: super::Handle) -> Option<*mut std::ffi::c_void> {
+        None
     }
 
     pub fn count(&self, _: Counter, _: i64) {}
@@ -67,9 +79,11 @@ mod enabled {
     use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
     use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
+    use opencl3::event;
+    use parking_lot::Mutex;
 
     use super::{Counter, Fault};
-    use crate::device::{Device, DeviceInfo, DeviceKind};
+    use crate::device::{DeviceInfo, DeviceKind, Handle};
 
     /// One context's counters and faults.
     #[derive(Default)]
@@ -77,19 +91,15 @@ mod enabled {
         words: String,
         counters: [AtomicI64; 7],
         /// The step fails when its entry counts down from 1.
-        countdowns: [AtomicI64; 5],
-    }
-
-    impl PartialEq for Hooks {
-        fn eq(&self, other: &Self) -> bool {
-            self.words == other.words
-        }
+        countdowns: [AtomicI64; 7],
+        lost_in: AtomicI64,
+        blockage: Mutex<Option<Handle>>,
     }
 
     impl Hooks {
         /// The hooks of the device that this selector opens.
         pub fn of(selector: &str) -> &'static Self {
-            &Device::open(selector).expect("tests need an OpenCL device").hooks
+            Self::from_selector(selector).0
         }
 
         /// A counter's value.
@@ -107,9 +117,35 @@ mod enabled {
             self.countdowns[fault as usize].load(Relaxed) > 0
         }
 
-        pub(crate) fn from_selector(selector: &str) -> (Self, &str) {
+        /// Lets the blocked command run, or has the driver fail it.
+        pub fn unblock(&self, fails: bool) {
+            let blockage = self.blockage.lock().take().expect("a command should be blocked");
+            let status = if fails { CL_OUT_OF_RESOURCES } else { event::CL_COMPLETE };
+            event::set_user_event_status(blockage.0, status).expect("the event should end");
+        }
+
+        pub(crate) fn from_selector(selector: &str) -> (&'static Self, &str) {
+            static ALL: Mutex<Vec<&Hooks>> = Mutex::new(Vec::new());
             let (words, selector) = selector.split_once('@').unwrap_or(("", selector));
-            (Self { words: words.into(), ..Self::default() }, selector)
+            let mut all = ALL.lock();
+            let known = all.iter().copied().find(|hooks| hooks.words == words);
+            let hooks = known.unwrap_or_else(|| Box::leak(Box::new(Self { words: words.into(), ..Self::default() })));
+            all.extend(known.is_none().then_some(hooks));
+            (hooks, selector)
+        }
+
+        pub(in crate::device) fn loss(&self) -> Result<(), i32> {
+            let context = self.read(Counter::Contexts);
+            if self.fault(Fault::Loss).is_err() {
+                self.lost_in.store(context, Relaxed);
+            }
+            if self.lost_in.load(Relaxed) == context { Err(CL_OUT_OF_RESOURCES) } else { Ok(()) }
+        }
+
+        pub(in crate::device) fn blockage(&self, context: Handle) -> Option<*mut std::ffi::c_void> {
+            let mut blockage = self.blockage.lock();
+            self.fault(Fault::Blockage).err()?;
+            Some(blockage.insert(Handle(event::create_user_event(context.0).ok()?)).0)
         }
 
         pub(crate) fn adjust(&self, mut info: DeviceInfo) -> DeviceInfo {

@@ -6,25 +6,30 @@ mod buffer;
 mod discovery;
 mod event;
 pub mod hooks;
+mod kernel;
+mod mapping;
 mod program;
-mod queue;
+mod queues;
+mod waiting;
 
 use std::ffi::c_void;
 use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use once_cell::sync::Lazy;
-use opencl3::context::context::create_context;
+use once_cell::sync::{Lazy, OnceCell};
+use opencl3::context::context::{create_context, release_context};
 use parking_lot::Mutex;
 
-pub use buffer::{Buffer, Mapping};
-pub use discovery::{DeviceInfo, DeviceKind, list_devices};
+pub use buffer::Buffer;
+pub use discovery::{DeviceInfo, DeviceKind, Driver, list_devices};
 pub use event::{Event, Fence};
-pub use program::{Argument, Kernel};
-pub use queue::Queue;
+pub use kernel::{Argument, Kernel};
+pub use mapping::Mapping;
+pub use queues::{Queue, Queues};
 
 use crate::error::{Cause, Error, Result};
 use hooks::{Counter, Hooks};
-use queue::CommandQueue;
 
 pub static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
     gst::DebugCategory::new("gpuvision", gst::DebugColorFlags::empty(), Some("Image processing with OpenCL"))
@@ -39,35 +44,57 @@ unsafe impl Send for Handle {}
 // SAFETY: as above.
 unsafe impl Sync for Handle {}
 
-/// An open device. A process has one of each, and keeps it, because a context is slow to make.
+/// An open device: a context, and what all streams in it share.
 pub struct Device {
     pub info: DeviceInfo,
+    pub hooks: &'static Hooks,
     context: Handle,
-    queues: [CommandQueue; 3],
     programs: program::Cache,
-    pub hooks: Hooks,
+    waiters: waiting::Waiters,
+    /// On PoCL, which aborts when two queues run one kernel at different sizes.
+    common_kernel_queue: OnceCell<Arc<queues::CommandQueue>>,
+    /// Set by any failed command, so that the next stream asks whether the context still works.
+    is_suspect: AtomicBool,
 }
 
 impl Device {
     /// Opens the device that `selector` names, or the best one when it is empty.
-    pub fn open(selector: &str) -> Result<&'static Self> {
-        static OPEN: Mutex<Vec<&'static Device>> = Mutex::new(Vec::new());
+    /// A context is slow to make, so the process keeps it for as long as it works.
+    pub fn open(selector: &str) -> Result<Arc<Self>> {
+        static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
         let (hooks, selector) = Hooks::from_selector(selector);
         let info = hooks.adjust(discovery::choose(list_devices()?, selector)?);
+        let is_wanted = |device: &&Arc<Self>| device.info == info && ptr::eq(device.hooks, hooks);
+
+        let kept = OPEN.lock().iter().find(is_wanted).cloned();
+        if let Some(lost) = kept.filter(Self::is_lost) {
+            gst::warning!(CAT, "{} was lost, and is opened again", info.name);
+            OPEN.lock().retain(|device| !Arc::ptr_eq(device, &lost));
+        }
         let mut open = OPEN.lock();
-        if let Some(device) = open.iter().find(|device| device.info == info && device.hooks == hooks) {
-            return Ok(device);
+        if let Some(device) = open.iter().find(is_wanted) {
+            return Ok(device.clone());
         }
         let context = create_context(&[info.id.0], ptr::null(), None, ptr::null_mut())
             .map_err(failed_to(&format!("open {}", info.name)))?;
-        let queue = || CommandQueue::new(Handle(context), &info);
-        let queues = [queue()?, queue()?, queue()?];
         gst::info!(CAT, "opened {info}");
         hooks.count(Counter::Contexts, 1);
-        let programs = program::Cache::default();
-        let device = Box::leak(Box::new(Self { info, context: Handle(context), queues, programs, hooks }));
-        open.push(device);
+        let device = Arc::new(Self {
+            info,
+            hooks,
+            context: Handle(context),
+            programs: program::Cache::default(),
+            waiters: waiting::Waiters::default(),
+            common_kernel_queue: OnceCell::new(),
+            is_suspect: AtomicBool::new(false),
+        });
+        open.push(device.clone());
         Ok(device)
+    }
+
+    fn is_lost(self: &Arc<Self>) -> bool {
+        let round_trip = || Buffer::holding(self, &[0u32])?.read::<u32>(&Queues::new(self), 1);
+        self.is_suspect.swap(false, Relaxed) && round_trip().is_err()
     }
 
     pub fn is_cpu(&self) -> bool {
@@ -77,6 +104,21 @@ impl Device {
     /// The work-items for a row that a GPU covers with `on_gpu` of them. On a CPU, one walks it all.
     pub fn items_across(&self, on_gpu: usize) -> usize {
         if self.is_cpu() { 1 } else { on_gpu }
+    }
+
+    /// As `failed_to`, for a failure that may have cost the context.
+    fn failed_to<'a>(&'a self, action: &'a str) -> impl FnOnce(i32) -> Error + 'a {
+        move |code| {
+            self.is_suspect.store(true, Relaxed);
+            failed_to(action)(code)
+        }
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner. The driver keeps the context until its last object goes.
+        let _ = unsafe { release_context(self.context.0) };
     }
 }
 

@@ -49,7 +49,8 @@ pub struct Integral {
 static OUTPUTS: Lazy<Vec<(Format, Vec<Format>)>> = Lazy::new(|| {
     let outputs = |input: &Format| {
         let (prefix, channels) = (format!("{}_SUM", input.table_prefix()), input.summed_channels().channels().len());
-        let tables = tables().iter().filter(|table| table.name.starts_with(&prefix) && (table.float || !input.float));
+        let tables =
+            tables().iter().filter(|table| table.name.starts_with(&prefix) && (table.is_float() || !input.is_float()));
         let pictures = caps::pictures_where(|picture| {
             matches!(picture.model, Model::Grey | Model::Rgb)
                 && picture.has_whole_samples()
@@ -91,7 +92,7 @@ impl BaseTransformImpl for Integral {
         let fits_32_bits =
             ops::Integral::largest_sum(&from.format, from.width, from.height, squared) <= u32::MAX.into();
         caps::fixated(caps::best_format(&options, |to| {
-            let table_rank = match (to.model, to.float, to.bits()) {
+            let table_rank = match (to.model, to.is_float(), to.bits()) {
                 (Model::Sums, false, 32) if fits_32_bits => 0,
                 (Model::Sums, false, 64) => 1,
                 (Model::Sums, true, 64) => 2,

@@ -5,10 +5,10 @@ use gst::prelude::*;
 /// Declares an element's GObject type, its description and its pads.
 macro_rules! element {
     ($wrapper:ident($imp:ident), $type_name:literal, $title:literal, $class:literal, $description:literal,
-     sink: $sink:expr, src: $src:expr $(,)?) => {
+     sink: $sink:expr, src: $src:expr $(, implements: $interface:ty)? $(,)?) => {
         glib::wrapper! {
             pub struct $wrapper(ObjectSubclass<$imp>)
-                @extends crate::filter::Filter, gst_base::BaseTransform, gst::Element, gst::Object;
+                @extends crate::filter::Filter, gst_base::BaseTransform, gst::Element, gst::Object $(, @implements $interface)?;
         }
 
         #[glib::object_subclass]
@@ -16,6 +16,7 @@ macro_rules! element {
             const NAME: &'static str = $type_name;
             type Type = $wrapper;
             type ParentType = crate::filter::Filter;
+            $(type Interfaces = ($interface,);)?
         }
 
         impl GstObjectImpl for $imp {}
@@ -48,15 +49,17 @@ macro_rules! makes_new_frames {
 }
 
 mod blobdetect;
-mod colorconvert;
+mod converter;
 mod integral;
 mod pyramid;
 mod pyrcollapse;
 mod pyrstep;
 
 pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
+    crate::filter::source_meta::register();
     let elements = [
-        ("gpucolorconvert", colorconvert::GpuColorConvert::static_type()),
+        ("gpucolorconvert", converter::GpuColorConvert::static_type()),
+        ("gpuconvertscale", converter::GpuConvertScale::static_type()),
         ("gpupyrup", pyrstep::GpuPyrUp::static_type()),
         ("gpupyrdown", pyrstep::GpuPyrDown::static_type()),
         ("gpuintegral", integral::GpuIntegral::static_type()),

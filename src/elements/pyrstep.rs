@@ -9,13 +9,16 @@ use gst_base::subclass::prelude::*;
 use crate::caps;
 use crate::error::Result;
 use crate::filter::{FilterImpl, Setup};
-use crate::format::{Format, FrameInfo, Model};
+use crate::format::{Format, FrameInfo, Model, SampleType};
+use crate::geometry::Geometry;
 use crate::ops::{Direction, Job, Resize};
 
 /// The formats that a pyramid filter works on, channel by channel.
 pub fn can_filter(format: &Format) -> bool {
     let is_planar = format.plane_count() > 1;
-    !format.model.has_hue() && (is_planar || format.has_whole_samples() && !format.is_subsampled())
+    !format.model.has_hue()
+        && format.sample != SampleType::Half
+        && (is_planar || format.has_whole_samples() && !format.is_subsampled())
 }
 
 pub fn progressive(formats: impl IntoIterator<Item = Format>) -> gst::Structure {
@@ -81,8 +84,6 @@ macro_rules! pyramid_step {
 
         impl FilterImpl for $imp {
             type Plan = Resize;
-            const WORKS_IN_STRIPES: bool = true;
-            const SCALES_PICTURE: bool = true;
 
             fn caps_rule(&self, from: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
                 let mut structure = structure.to_owned();
@@ -92,6 +93,10 @@ macro_rules! pyramid_step {
 
             fn plan(&self, setup: &Setup) -> Result<Resize> {
                 Resize::new(setup.device, $direction, setup.input, setup.output)
+            }
+
+            fn geometry(resize: &Resize) -> Option<Geometry> {
+                Some(resize.geometry)
             }
 
             fn transform_frame(&self, resize: &mut Resize, job: Job) -> Result<()> {

@@ -1,40 +1,50 @@
 //! `BaseTransform`'s virtual methods, as all elements share them.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gst::prelude::*;
 use gst_base::prelude::*;
 use gst_base::subclass::BaseTransformMode;
-use gst_base::subclass::base_transform::{InputBuffer, PrepareOutputBufferSuccess};
+use gst_base::subclass::base_transform::GenerateOutputSuccess;
 use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use super::report::Reports;
-use super::{Filter, Planned, Setup, metas};
-use crate::device::{CAT, Device};
+use super::stream::{Setup, Stream};
+use super::{Filter, allocation};
+use crate::device::{CAT, Device, Queues};
 use crate::error::{Error, Result};
-use crate::format::{FrameInfo, PyramidInfo};
-use crate::memory::{Pool, Processor};
+use crate::geometry::SourceMap;
+use crate::report::Reporter;
 
 const DEVICE_VARIABLE: &str = "GST_GPUVISION_DEVICE";
-/// Upstream fills one frame while another uploads and a third waits.
-const PROPOSED_FRAMES: u32 = 3;
 
 #[derive(Default)]
 pub struct Base {
     selector: Mutex<Option<String>>,
-    device: Mutex<Option<&'static Device>>,
-    stream: Mutex<Option<Stream>>,
+    queues: Mutex<Option<Arc<Queues>>>,
+    /// Only the streaming thread takes this while frames flow.
+    state: Mutex<State>,
     plan_is_stale: AtomicBool,
-    pub(super) reports: Reports,
+    upstream: Mutex<ForUpstream>,
+    reporter: Arc<Reporter>,
 }
 
-/// Everything that lasts as long as one pair of caps.
-struct Stream {
-    processor: Processor,
-    plan: Box<dyn Planned>,
-    caps: [gst::Caps; 2],
+#[derive(Default)]
+struct State {
+    caps: Option<[gst::Caps; 2]>,
+    /// `None` until there is a plan, which frames that pass through do not need.
+    stream: Option<Stream>,
+    has_made_a_frame: bool,
+}
+
+/// What events on their way upstream need to know.
+#[derive(Default)]
+struct ForUpstream {
+    map: SourceMap,
+    /// The running time when the first frame was made. Frames before it are late for the build, which is over.
+    started: Option<gst::ClockTime>,
 }
 
 impl Base {
@@ -42,8 +52,8 @@ impl Base {
         self.plan_is_stale.store(true, Relaxed);
     }
 
-    fn device(&self) -> Result<&'static Device> {
-        self.device.lock().ok_or_else(|| Error::input("The element has not started"))
+    fn queues(&self) -> Result<Arc<Queues>> {
+        self.queues.lock().clone().ok_or_else(|| Error::input("The element has not started"))
     }
 
     fn open_device(&self) -> Result<()> {
@@ -60,71 +70,70 @@ impl Base {
                 ("No GPU was found, so this runs on the CPU: {name}")
             );
         }
-        *self.device.lock() = Some(device);
+        *self.queues.lock() = Some(Queues::new(&device));
         self.obj().notify("device-name");
         Ok(())
     }
 
-    fn plan(&self, processor: &Processor, [input_caps, output_caps]: &[gst::Caps; 2]) -> Result<Box<dyn Planned>> {
+    /// Plans for the present caps and settings. Frames in flight stay so.
+    fn plan(&self, state: &mut State) -> Result<()> {
         self.plan_is_stale.store(false, Relaxed);
-        let setup = Setup {
-            device: self.device()?,
-            input: &processor.input,
-            output: &processor.output,
-            input_caps,
-            output_caps,
+        let (element, Some(caps)) = (self.obj(), &state.caps) else { return Ok(()) };
+        let callbacks = element.callbacks();
+        let passes = (callbacks.passes_equal_caps)(&element) && caps[0] == caps[1];
+        element.set_passthrough(passes);
+        self.upstream.lock().map = SourceMap::default();
+        if passes {
+            gst::info!(CAT, imp = self, "the caps are equal, so frames pass through");
+        }
+        let mut make_plan = || {
+            let queues = self.queues()?;
+            let flow = match state.stream.take() {
+                Some(stream) => stream.flow,
+                None => Stream::open_flow(&queues, caps, &self.reporter)?,
+            };
+            let [input_caps, output_caps] = caps;
+            let setup =
+                Setup { device: &queues.device, input: &flow.input, output: &flow.output, input_caps, output_caps };
+            let plan = (callbacks.plan)(&element, &setup)?;
+            self.upstream.lock().map = state.stream.insert(Stream::new(flow, plan)).geometry.map;
+            Ok(())
         };
-        (self.obj().callbacks().plan)(&self.obj(), &setup)
+        match (passes, callbacks.plans_ahead) {
+            (false, _) => make_plan().inspect_err(|_| self.replan()),
+            (true, true) => make_plan().or(Ok(())),
+            (true, false) => Ok(()),
+        }
     }
 
-    fn configure(&self, caps: [gst::Caps; 2]) -> Result<()> {
-        self.end_stream();
-        if self.obj().is_passthrough() {
-            gst::info!(CAT, imp = self, "the caps are equal, so frames pass through");
-            return Ok(());
+    fn process(&self, buffer: gst::Buffer) -> Result<Option<gst::Buffer>> {
+        let (element, state) = (self.obj(), &mut *self.state.lock());
+        if self.plan_is_stale.load(Relaxed) {
+            self.plan(state)?;
         }
-        // A pyramid's frame is wider than its picture, and the limit is on the picture.
-        let is_pyramid = |pyramid: PyramidInfo| {
-            FrameInfo::from_caps(&caps[0]).is_ok_and(|input| pyramid.frame_size() == (input.width, input.height))
+        let output = match &mut state.stream {
+            _ if element.is_passthrough() => buffer,
+            Some(stream) if element.callbacks().only_inspects => stream.inspect(element.upcast_ref(), buffer)?,
+            Some(stream) => stream.transform(element.upcast_ref(), &buffer)?,
+            None => return Ok(None),
         };
-        if !PyramidInfo::from_caps(&caps[0]).is_ok_and(is_pyramid) {
-            FrameInfo::check_sides(&caps[0])?;
+        if !std::mem::replace(&mut state.has_made_a_frame, true) {
+            self.upstream.lock().started = element.current_running_time();
         }
-        let (input, output) = (FrameInfo::from_caps(&caps[0])?, FrameInfo::from_caps(&caps[1])?);
-        let processor = Processor::new(self.device()?, input, output, self.reporter())?;
-        let plan = self.plan(&processor, &caps)?;
-        *self.stream.lock() = Some(Stream { processor, plan, caps });
-        Ok(())
+        Ok(Some(output))
     }
 
     /// Waits for the frames in flight, and reports a failure that no map has met.
     fn drain(&self) {
-        let drained = self.stream.lock().as_mut().map(|stream| stream.processor.drain());
+        let drained = self.state.lock().stream.as_mut().map(|stream| stream.flow.drain());
         if let Some(Err(error)) = drained {
-            self.report(&error);
+            self.reporter.report(&error);
         }
     }
 
     fn end_stream(&self) {
         self.drain();
-        *self.stream.lock() = None;
-    }
-
-    fn with_stream<T>(&self, work: impl FnOnce(&mut Stream) -> Result<T>) -> Result<T, gst::FlowError> {
-        let result = work(self.stream.lock().as_mut().ok_or(gst::FlowError::NotNegotiated)?);
-        result.map_err(|error| {
-            self.report(&error);
-            gst::FlowError::Error
-        })
-    }
-
-    fn run_frame(&self, work: impl FnOnce(&mut Stream) -> Result<()>) -> Result<gst::FlowSuccess, gst::FlowError> {
-        self.with_stream(|stream| {
-            if self.plan_is_stale.load(Relaxed) {
-                stream.plan = self.plan(&stream.processor, &stream.caps).inspect_err(|_| self.replan())?;
-            }
-            work(stream).map(|()| gst::FlowSuccess::Ok)
-        })
+        *self.state.lock() = State::default();
     }
 }
 
@@ -168,16 +177,16 @@ impl ObjectImpl for Base {
     fn property(&self, _: usize, spec: &glib::ParamSpec) -> glib::Value {
         match spec.name() {
             "device" => self.selector.lock().to_value(),
-            _ => self.device.lock().map(|device| &device.info.name).to_value(),
+            _ => self.queues.lock().as_ref().map(|queues| &queues.device.info.name).to_value(),
         }
     }
 
     fn constructed(&self) {
         self.parent_constructed();
         self.obj().set_property("qos", true);
-        self.obj().set_gap_aware(true);
+        self.reporter.speak_for(self.obj().upcast_ref());
         // Otherwise upstream is offered downstream's caps as they are.
-        self.obj().set_prefer_passthrough(self.obj().callbacks().passes_equal_caps);
+        self.obj().set_prefer_passthrough((self.obj().callbacks().passes_equal_caps)(&self.obj()));
     }
 }
 
@@ -187,8 +196,8 @@ impl ElementImpl for Base {
     /// The device opens here and not in `start`, whose failure each subclass would report again.
     fn change_state(&self, change: gst::StateChange) -> Result<gst::StateChangeSuccess, gst::StateChangeError> {
         if change == gst::StateChange::ReadyToPaused {
-            self.reports.rearm();
-            self.open_device().inspect_err(|error| self.report(error)).map_err(|_| gst::StateChangeError)?;
+            self.reporter.rearm();
+            self.open_device().inspect_err(|error| self.reporter.report(error)).map_err(|_| gst::StateChangeError)?;
         }
         self.parent_change_state(change)
     }
@@ -229,19 +238,46 @@ impl BaseTransformImpl for Base {
     }
 
     fn set_caps(&self, input: &gst::Caps, output: &gst::Caps) -> Result<(), gst::LoggableError> {
-        self.configure([input.clone(), output.clone()]).map(|()| self.reports.rearm()).map_err(|error| {
-            self.report(&error);
+        self.end_stream();
+        let mut state = State { caps: Some([input.clone(), output.clone()]), ..State::default() };
+        self.plan(&mut state).map_err(|error| {
+            self.reporter.report(&error);
             gst::loggable_error!(CAT, "{error}")
-        })
+        })?;
+        *self.state.lock() = state;
+        self.reporter.rearm();
+        Ok(())
     }
 
     fn sink_event(&self, event: gst::Event) -> bool {
         match event.type_() {
             gst::EventType::Eos => self.drain(),
-            gst::EventType::FlushStop => self.reports.rearm(),
+            gst::EventType::FlushStop => {
+                self.reporter.rearm();
+                self.upstream.lock().started = None;
+            }
             _ => {}
         }
         self.parent_sink_event(event)
+    }
+
+    fn src_event(&self, mut event: gst::Event) -> bool {
+        let ForUpstream { map, started } = *self.upstream.lock();
+        if let gst::EventView::Qos(qos) = event.view()
+            && let (gst::QOSType::Underflow, _, _, Some(frame)) = qos.get()
+            && Some(frame) < started
+        {
+            return true;
+        }
+        if event.type_() == gst::EventType::Navigation {
+            let fields = event.make_mut().structure_mut();
+            if let (Ok(x), Ok(y)) = (fields.get("pointer_x"), fields.get("pointer_y")) {
+                let (x, y) = map.apply(x, y);
+                fields.set("pointer_x", x);
+                fields.set("pointer_y", y);
+            }
+        }
+        self.parent_src_event(event)
     }
 
     fn propose_allocation(
@@ -252,41 +288,40 @@ impl BaseTransformImpl for Base {
         if self.obj().is_passthrough() {
             return self.parent_propose_allocation(decided, query);
         }
-        if self.obj().callbacks().passes_frames_through {
+        if self.obj().callbacks().only_inspects {
             // These buffers go on downstream, so it decides which metas they may have.
             let _ = self.parent_propose_allocation(decided, query);
-            remove_pools(query);
+            allocation::remove_pools(query);
         } else {
             query.add_allocation_meta::<gst_video::VideoMeta>(None);
         }
-        let (caps, needs_pool) = query.get_owned();
-        let size = caps.and_then(|caps| u32::try_from(FrameInfo::from_caps(&caps).ok()?.size).ok());
-        if let (Some(size), Ok(device)) = (size, self.device()) {
-            let pool = needs_pool.then(|| Pool::new(device, self.reporter()));
-            if let Some(pool) = &pool {
-                let mut config = pool.config();
-                config.set_params(query.get_owned().0.as_ref(), size, PROPOSED_FRAMES, 0);
-                pool.set_config(config)?;
-            }
-            // No maximum: libav's decoders drop a pool that has a small one.
-            query.add_allocation_pool(pool.as_ref(), size, PROPOSED_FRAMES, 0);
-        }
-        Ok(())
+        Ok(self.queues().map_or(Ok(()), |queues| allocation::propose_pool(query, &queues, &self.reporter))?)
     }
 
     /// Output is always the plugin's own memory, in the default layout.
     fn decide_allocation(&self, query: &mut gst::query::Allocation) -> Result<(), gst::LoggableError> {
-        let next_is_ours = query.allocation_pools().any(|(pool, ..)| pool.is_some_and(|pool| pool.is::<Pool>()));
-        if next_is_ours && let Some(stream) = &*self.stream.lock() {
-            stream.processor.expect_no_maps();
+        if allocation::has_our_pool(query)
+            && let Some(stream) = &self.state.lock().stream
+        {
+            stream.flow.expect_no_maps();
         }
-        remove_pools(query);
+        allocation::remove_pools(query);
         Ok(())
     }
 
     /// An empty gap buffer holds no frame, so it goes on as the event that says the same.
     fn submit_input_buffer(&self, is_discont: bool, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
         if buffer.size() > 0 || !buffer.flags().contains(gst::BufferFlags::GAP) {
+            // Before the parent looks at the caps, which an animated property may change.
+            if self.obj().has_active_control_bindings()
+                && let Some(time) = self
+                    .obj()
+                    .segment()
+                    .downcast_ref::<gst::ClockTime>()
+                    .and_then(|segment| segment.to_stream_time(buffer.pts()))
+            {
+                let _ = self.obj().sync_values(time);
+            }
             return self.parent_submit_input_buffer(is_discont, buffer);
         }
         if let Some(start) = buffer.pts() {
@@ -295,44 +330,10 @@ impl BaseTransformImpl for Base {
         Ok(gst::FlowSuccess::Ok)
     }
 
-    fn prepare_output_buffer(&self, input: InputBuffer) -> Result<PrepareOutputBufferSuccess, gst::FlowError> {
-        let element = self.obj();
-        if element.is_passthrough() || element.callbacks().passes_frames_through {
-            return self.parent_prepare_output_buffer(input);
-        }
-        let input: &gst::BufferRef = match &input {
-            InputBuffer::Readable(buffer) => buffer,
-            InputBuffer::Writable(buffer) => buffer,
-        };
-        let mut output = gst::Buffer::new();
-        self.with_stream(|stream| {
-            let (processor, output) = (&stream.processor, output.make_mut());
-            output.append_memory(processor.output_memory());
-            metas::carry_over(input, &processor.input, output, &processor.output, element.callbacks().scales_picture)
-        })?;
-        Ok(PrepareOutputBufferSuccess::Buffer(output))
-    }
-
-    fn transform(&self, input: &gst::Buffer, output: &mut gst::BufferRef) -> Result<gst::FlowSuccess, gst::FlowError> {
-        let element = self.obj();
-        self.run_frame(|Stream { processor, plan, .. }| {
-            let stripes = element.callbacks().works_in_stripes;
-            processor.transform(input, output.peek_memory(0), stripes, |job| plan.transform_frame(&element, job))?;
-            plan.annotate(&element, output)
-        })
-    }
-
-    fn transform_ip(&self, buffer: &mut gst::BufferRef) -> Result<gst::FlowSuccess, gst::FlowError> {
-        let element = self.obj();
-        self.run_frame(|Stream { processor, plan, .. }| {
-            processor.inspect(buffer, |job| plan.transform_frame(&element, job))?;
-            plan.annotate(&element, buffer)
-        })
-    }
-}
-
-fn remove_pools(query: &mut gst::query::Allocation) {
-    for _ in 0..query.allocation_pools().count() {
-        query.remove_nth_allocation_pool(0);
+    fn generate_output(&self) -> Result<GenerateOutputSuccess, gst::FlowError> {
+        let Some(buffer) = self.take_queued_buffer() else { return Ok(GenerateOutputSuccess::NoOutput) };
+        let output =
+            self.process(buffer).inspect_err(|error| self.reporter.report(error)).map_err(|_| gst::FlowError::Error)?;
+        output.map(GenerateOutputSuccess::Buffer).ok_or(gst::FlowError::NotNegotiated)
     }
 }

@@ -1,17 +1,24 @@
 //! The base class of every element: device choice, caps, allocation, metas, QoS and errors.
 
+mod allocation;
 mod base;
+mod direction;
 pub mod metas;
-mod report;
+mod overlays;
+pub mod source_meta;
+mod stream;
 
 use gst::prelude::*;
 use gst_base::subclass::BaseTransformMode;
 use gst_base::subclass::prelude::*;
 
-use crate::device::Device;
+pub use direction::{VideoDirection, VideoDirectionImpl};
+pub use stream::Setup;
+
 use crate::error::Result;
-use crate::format::FrameInfo;
+use crate::geometry::Geometry;
 use crate::ops::Job;
+use stream::Planned;
 
 glib::wrapper! {
     pub struct Filter(ObjectSubclass<base::Base>) @extends gst_base::BaseTransform, gst::Element, gst::Object;
@@ -24,29 +31,28 @@ impl Filter {
     }
 }
 
-/// The device and the caps that an element plans for.
-pub struct Setup<'a> {
-    pub device: &'static Device,
-    pub input: &'a FrameInfo,
-    pub output: &'a FrameInfo,
-    pub input_caps: &'a gst::Caps,
-    pub output_caps: &'a gst::Caps,
-}
-
 /// What an element supplies.
 pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
     /// Kernels and working memory for one pair of caps.
     type Plan: Send;
-    /// Whether `transform_frame` makes just `job.rows`, from the input rows beside them.
-    const WORKS_IN_STRIPES: bool = false;
-    /// Whether metas that hold positions follow the frame's change of size.
-    const SCALES_PICTURE: bool = false;
+    /// Whether to plan even while frames pass through, so that work can start without a build.
+    const PLANS_AHEAD: bool = false;
 
     /// What the other pad can have when the pad in `direction` has `structure`, best first.
     /// The result is cut down to that pad's template.
     fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure>;
 
+    /// Whether, with its present settings, there is nothing to do between equal caps.
+    fn passes_equal_caps(&self) -> bool {
+        false
+    }
+
     fn plan(&self, setup: &Setup) -> Result<Self::Plan>;
+
+    /// Where the plan's pixels come from. With `None`, they keep their places and frames are made whole.
+    fn geometry(_plan: &Self::Plan) -> Option<Geometry> {
+        None
+    }
 
     /// Enqueues the kernels for a frame that is on the device.
     fn transform_frame(&self, plan: &mut Self::Plan, job: Job) -> Result<()>;
@@ -57,36 +63,33 @@ pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
     }
 }
 
-/// An element's plan with its callbacks, as the base class holds it.
-trait Planned: Send {
-    fn transform_frame(&mut self, filter: &Filter, job: Job) -> Result<()>;
-    fn annotate(&self, filter: &Filter, buffer: &mut gst::BufferRef) -> Result<()>;
-}
-
 struct PlanOf<T: FilterImpl>(T::Plan);
 
 impl<T: FilterImpl> Planned for PlanOf<T> {
-    fn transform_frame(&mut self, filter: &Filter, job: Job) -> Result<()> {
-        element::<T>(filter).transform_frame(&mut self.0, job)
+    fn geometry(&self) -> Option<Geometry> {
+        T::geometry(&self.0)
     }
 
-    fn annotate(&self, filter: &Filter, buffer: &mut gst::BufferRef) -> Result<()> {
-        element::<T>(filter).annotate(&self.0, buffer)
+    fn transform_frame(&mut self, element: &gst::Element, job: Job) -> Result<()> {
+        implementation::<T>(element).transform_frame(&mut self.0, job)
+    }
+
+    fn annotate(&self, element: &gst::Element, buffer: &mut gst::BufferRef) -> Result<()> {
+        implementation::<T>(element).annotate(&self.0, buffer)
     }
 }
 
-fn element<T: FilterImpl>(filter: &Filter) -> &T {
-    T::from_obj(filter.downcast_ref().expect("a class's callbacks get its own instances"))
+fn implementation<T: FilterImpl>(element: &impl IsA<gst::Element>) -> &T {
+    T::from_obj(element.as_ref().dynamic_cast_ref().expect("a class's callbacks get its own instances"))
 }
 
 #[derive(Clone, Copy)]
 struct Callbacks {
     caps_rule: fn(&Filter, gst::PadDirection, &gst::StructureRef) -> Vec<gst::Structure>,
+    passes_equal_caps: fn(&Filter) -> bool,
     plan: fn(&Filter, &Setup) -> Result<Box<dyn Planned>>,
-    works_in_stripes: bool,
-    scales_picture: bool,
-    passes_equal_caps: bool,
-    passes_frames_through: bool,
+    plans_ahead: bool,
+    only_inspects: bool,
 }
 
 #[repr(C)]
@@ -113,12 +116,11 @@ unsafe impl<T: FilterImpl> IsSubclassable<T> for Filter {
     fn class_init(class: &mut glib::Class<Self>) {
         Self::parent_class_init::<T>(class);
         class.as_mut().callbacks.write(Callbacks {
-            caps_rule: |filter, direction, structure| element::<T>(filter).caps_rule(direction, structure),
-            plan: |filter, setup| Ok(Box::new(PlanOf::<T>(element::<T>(filter).plan(setup)?))),
-            works_in_stripes: T::WORKS_IN_STRIPES,
-            scales_picture: T::SCALES_PICTURE,
-            passes_equal_caps: T::PASSTHROUGH_ON_SAME_CAPS,
-            passes_frames_through: T::MODE == BaseTransformMode::AlwaysInPlace,
+            caps_rule: |filter, direction, structure| implementation::<T>(filter).caps_rule(direction, structure),
+            passes_equal_caps: |filter| implementation::<T>(filter).passes_equal_caps(),
+            plan: |filter, setup| Ok(Box::new(PlanOf::<T>(implementation::<T>(filter).plan(setup)?))),
+            plans_ahead: T::PLANS_AHEAD,
+            only_inspects: T::MODE == BaseTransformMode::AlwaysInPlace,
         });
     }
 }

@@ -3,24 +3,45 @@
 use gst_video::{VideoFormat, VideoFormatInfo};
 use once_cell::sync::Lazy;
 
-use super::{ALPHA, Channel, Format, Model};
+use super::{ALPHA, Channel, Format, Model, SampleType};
 
-/// What videoconvert takes on GStreamer 1.22, less tiled, paletted and bit-packed layouts.
-/// Deep formats come first, since a source that may choose takes the first that it has.
-const STANDARD: &str = "\
-    AYUV64 ARGB64 ARGB64_LE ABGR64_LE RGBA64_LE BGRA64_LE ARGB64_BE ABGR64_BE RGBA64_BE BGRA64_BE \
-    GBRA_12LE GBRA_12BE Y412_LE Y412_BE A444_10LE A444_10BE GBRA_10LE GBRA_10BE A422_10LE A422_10BE \
-    A420_10LE A420_10BE RGB10A2_LE BGR10A2_LE Y410 RGBA BGRA ARGB ABGR GBRA AYUV VUYA A420 AV12 \
-    Y444_16LE Y444_16BE v216 P016_LE P016_BE Y444_12LE Y444_12BE GBR_12LE GBR_12BE I422_12LE \
-    I422_12BE Y212_LE Y212_BE I420_12LE I420_12BE P012_LE P012_BE Y444_10LE Y444_10BE GBR_10LE \
-    GBR_10BE r210 I422_10LE I422_10BE Y210 I420_10LE I420_10BE P010_10LE P010_10BE \
-    RGB BGR RGBx BGRx xRGB xBGR RGBP BGRP GBR Y444 NV24 IYU2 v308 Y42B NV16 NV61 YUY2 UYVY YVYU \
-    VYUY I420 YV12 NV12 NV21 Y41B YUV9 YVU9 RGB16 BGR16 RGB15 BGR15 GRAY16_LE GRAY16_BE GRAY8";
+/// The integers that hold a format's samples.
+#[derive(Clone, Copy)]
+enum Unit {
+    Byte,
+    LittleShort,
+    BigShort,
+    LittleWord,
+    BigWord,
+}
 
-/// Formats that hold a colour at each pixel: GStreamer's own, then the added ones.
+/// GStreamer's formats whose samples lie at even steps. `VideoFormatInfo` has the rest of their description.
+const PLAIN: [(Unit, &str); 5] = [
+    (
+        Unit::Byte,
+        "GRAY8 RGB BGR RGBx BGRx xRGB xBGR RGBA BGRA ARGB ABGR RGBP BGRP GBR GBRA Y444 NV24 v308 IYU2 AYUV VUYA Y42B NV16 \
+         NV61 YUY2 UYVY YVYU VYUY I420 YV12 A420 NV12 NV21 AV12 Y41B YUV9 YVU9",
+    ),
+    (
+        Unit::LittleShort,
+        "GRAY16_LE RGB16 BGR16 RGB15 BGR15 ARGB64 ARGB64_LE ABGR64_LE RGBA64_LE BGRA64_LE GBR_10LE GBRA_10LE GBR_12LE \
+         GBRA_12LE Y444_10LE A444_10LE Y444_12LE Y444_16LE Y412_LE AYUV64 I422_10LE A422_10LE I422_12LE Y210 Y212_LE v216 \
+         I420_10LE A420_10LE I420_12LE P010_10LE P012_LE P016_LE",
+    ),
+    (
+        Unit::BigShort,
+        "GRAY16_BE ARGB64_BE ABGR64_BE RGBA64_BE BGRA64_BE GBR_10BE GBRA_10BE GBR_12BE GBRA_12BE Y444_10BE A444_10BE \
+         Y444_12BE Y444_16BE Y412_BE I422_10BE A422_10BE I422_12BE Y212_BE I420_10BE A420_10BE I420_12BE P010_10BE P012_BE \
+         P016_BE",
+    ),
+    (Unit::LittleWord, "RGB10A2_LE BGR10A2_LE Y410"),
+    (Unit::BigWord, "r210"),
+];
+
+/// Formats that hold a colour at each pixel: GStreamer's own, in its order of preference, then the added ones.
 pub fn pictures() -> &'static [Format] {
     static PICTURES: Lazy<Vec<Format>> =
-        Lazy::new(|| STANDARD.split_whitespace().map(standard).chain(added()).collect());
+        Lazy::new(|| gst_video::VideoFormat::iter_raw().filter_map(standard).chain(added()).collect());
     &PICTURES
 }
 
@@ -29,11 +50,13 @@ pub fn tables() -> &'static [Format] {
     static TABLES: Lazy<Vec<Format>> = Lazy::new(|| {
         let mut tables: Vec<Format> = Vec::new();
         for picture in pictures().iter().filter(|picture| picture.can_be_summed()) {
-            for (suffix, bits) in [("U32LE", 32), ("U64LE", 64), ("F64LE", 64), ("F32LE", 32)] {
+            use SampleType::{Float, Int};
+            for (suffix, sample) in
+                [("U32LE", (Int, 32)), ("U64LE", (Int, 64)), ("F64LE", (Float, 64)), ("F32LE", (Float, 32))]
+            {
                 let name = format!("{}_SUM_{suffix}", picture.table_prefix());
                 if tables.iter().all(|table| table.name != name) {
-                    let table = interleaved(name, Model::Sums, &picture.summed_channels().places(), bits);
-                    tables.push(Format { float: suffix.starts_with('F'), ..table });
+                    tables.push(interleaved(name, Model::Sums, &picture.summed_channels().places(), sample));
                 }
             }
         }
@@ -70,12 +93,15 @@ impl Format {
     }
 }
 
-fn standard(name: &'static str) -> Format {
-    let info = VideoFormatInfo::from_format(VideoFormat::from_string(name));
-    let unit_bytes = match (info.depth()[0], info.pixel_stride()[0]) {
-        (8, _) => 1,
-        (10, 4) if name != "Y210" => 4,
-        _ => 2,
+fn standard(format: VideoFormat) -> Option<Format> {
+    let (info, name) = (VideoFormatInfo::from_format(format), format.to_str().as_str());
+    let (unit, _) = PLAIN.iter().find(|(_, names)| names.split_whitespace().any(|known| known == name))?;
+    let (unit_bytes, big_endian) = match unit {
+        Unit::Byte => (1, false),
+        Unit::LittleShort => (2, false),
+        Unit::BigShort => (2, true),
+        Unit::LittleWord => (4, false),
+        Unit::BigWord => (4, true),
     };
     let mut format = Format {
         name,
@@ -85,9 +111,9 @@ fn standard(name: &'static str) -> Format {
             _ => Model::Rgb,
         },
         standard: true,
-        float: false,
+        sample: SampleType::Int,
         unit_bytes,
-        big_endian: name.ends_with("BE") || name == "r210",
+        big_endian,
         subsampling: match info.n_components() {
             1 => (1, 1),
             _ => (1 << info.w_sub()[1], 1 << info.h_sub()[1]),
@@ -95,7 +121,7 @@ fn standard(name: &'static str) -> Format {
         turn: 0,
         slots: Default::default(),
         channel_count: info.n_components() as usize,
-        padded: name.contains('x'),
+        padded: info.is_rgb() && (info.n_components(), unit_bytes, info.pixel_stride()[0]) == (3, 1, 4),
     };
     for (index, slot) in format.slots.iter_mut().enumerate().take(format.channel_count) {
         *slot = Channel {
@@ -108,7 +134,7 @@ fn standard(name: &'static str) -> Format {
         };
     }
     if format.padded {
-        let offset = if name.starts_with('x') { 0 } else { 3 };
+        let offset = if info.poffset().contains(&0) { 3 } else { 0 };
         format.slots[ALPHA] = Channel { offset, ..format.slots[0] };
     }
     if let Some(places) = corrected_places(name) {
@@ -116,7 +142,7 @@ fn standard(name: &'static str) -> Format {
             (slot.offset, slot.shift) = (offset, shift);
         }
     }
-    format
+    Some(format)
 }
 
 /// Each channel's offset and shift, where `VideoFormatInfo` is wrong or silent.
@@ -137,7 +163,7 @@ fn corrected_places(name: &str) -> Option<[(u32, u32); 4]> {
 }
 
 /// `places` gives each channel's position in the pixel.
-fn interleaved(name: String, model: Model, places: &[u32], bits: u32) -> Format {
+fn interleaved(name: String, model: Model, places: &[u32], (sample, bits): (SampleType, u32)) -> Format {
     let units = bits.div_ceil(32);
     let mut slots = [Channel::default(); 4];
     for (slot, place) in slots.iter_mut().zip(places) {
@@ -145,50 +171,71 @@ fn interleaved(name: String, model: Model, places: &[u32], bits: u32) -> Format 
         *slot = Channel { offset: place * units, step, bits, ..Channel::default() };
     }
     Format {
-        turn: match (model.has_hue(), bits, name.ends_with("_FULL")) {
-            (false, ..) => 0,
-            (_, 32, _) => 360,
-            (.., true) => 256,
-            _ => 180,
-        },
         name: name.leak(),
         model,
         standard: false,
-        float: bits == 32,
+        sample,
         unit_bytes: bits / units / 8,
         big_endian: false,
         subsampling: (1, 1),
+        turn: 0,
         slots,
         channel_count: places.len(),
         padded: false,
     }
 }
 
-fn added() -> Vec<Format> {
-    let rgb = |name: &str, places, bits| interleaved(name.into(), Model::Rgb, places, bits);
-    let mut planar = rgb("RGBP_F32LE", &[0, 0, 0], 32);
-    for (plane, slot) in planar.slots.iter_mut().enumerate() {
+/// `planes` gives each channel's plane.
+fn planar(name: &str, planes: [usize; 3], sample: (SampleType, u32)) -> Format {
+    let mut format = interleaved(name.into(), Model::Rgb, &[0, 0, 0], sample);
+    for (slot, plane) in format.slots.iter_mut().zip(planes) {
         (slot.plane, slot.step) = (plane, 1);
     }
-    let mut argb1555 = Format { name: "ARGB1555", standard: false, channel_count: 4, ..standard("RGB15") };
+    format
+}
+
+fn added() -> Vec<Format> {
+    const U8: (SampleType, u32) = (SampleType::Int, 8);
+    const U16: (SampleType, u32) = (SampleType::Int, 16);
+    const F16: (SampleType, u32) = (SampleType::Half, 16);
+    const F32: (SampleType, u32) = (SampleType::Float, 32);
+    let rgb = |name: &str, places, sample| interleaved(name.into(), Model::Rgb, places, sample);
+    let rgb15 = standard(VideoFormat::Rgb15).expect("the catalogue has RGB15");
+    let mut argb1555 = Format { name: "ARGB1555", standard: false, channel_count: 4, ..rgb15 };
     argb1555.slots[ALPHA] = Channel { shift: 15, bits: 1, ..argb1555.slots[0] };
     let mut formats = vec![
-        rgb("RGBA_F32LE", &[0, 1, 2, 3], 32),
-        rgb("BGRA_F32LE", &[2, 1, 0, 3], 32),
-        rgb("RGB_F32LE", &[0, 1, 2], 32),
-        rgb("BGR_F32LE", &[2, 1, 0], 32),
-        planar,
-        rgb("RGB48_LE", &[0, 1, 2], 16),
-        rgb("BGR48_LE", &[2, 1, 0], 16),
+        rgb("RGBA_F32LE", &[0, 1, 2, 3], F32),
+        rgb("BGRA_F32LE", &[2, 1, 0, 3], F32),
+        rgb("RGB_F32LE", &[0, 1, 2], F32),
+        rgb("BGR_F32LE", &[2, 1, 0], F32),
+        planar("RGBP_F32LE", [0, 1, 2], F32),
+        planar("BGRP_F32LE", [2, 1, 0], F32),
+        rgb("RGBA_F16LE", &[0, 1, 2, 3], F16),
+        rgb("RGB_F16LE", &[0, 1, 2], F16),
+        planar("RGBP_F16LE", [0, 1, 2], F16),
+        planar("BGRP_F16LE", [2, 1, 0], F16),
+        rgb("RGB48_LE", &[0, 1, 2], U16),
+        rgb("BGR48_LE", &[2, 1, 0], U16),
         argb1555,
-        interleaved("GRAY_F32LE".into(), Model::Grey, &[0], 32),
+        interleaved("GRAY_F32LE".into(), Model::Grey, &[0], F32),
+        interleaved("GRAY_F16LE".into(), Model::Grey, &[0], F16),
     ];
-    let models = [("YCrCb", Model::YCrCb), ("XYZ", Model::Xyz), ("HSV", Model::Hsv), ("HLS", Model::Hls)];
-    for (stem, model) in models {
-        let other = if model.has_hue() { ("_FULL", 8) } else { ("_16LE", 16) };
-        for (suffix, bits) in [("", 8), other, ("_F32LE", 32)] {
-            formats.push(interleaved(format!("{stem}{suffix}"), model, &[0, 1, 2], bits));
-            formats.push(interleaved(format!("{stem}A{suffix}"), model, &[0, 1, 2, 3], bits));
+    // Each with the suffixes of its names, their samples, and their turns of hue.
+    let (linear, hue) = (
+        [("", U8, 0), ("_16LE", U16, 0), ("_F32LE", F32, 0)],
+        [("", U8, 180), ("_FULL", U8, 256), ("_F32LE", F32, 360)],
+    );
+    let models = [
+        ("YCrCb", Model::YCrCb, &linear[..]),
+        ("XYZ", Model::Xyz, &linear),
+        ("HSV", Model::Hsv, &hue),
+        ("HLS", Model::Hls, &hue),
+    ];
+    for (stem, model, depths) in models {
+        for &(suffix, sample, turn) in depths {
+            for (alpha, places) in [("", &[0, 1, 2][..]), ("A", &[0, 1, 2, 3])] {
+                formats.push(Format { turn, ..interleaved(format!("{stem}{alpha}{suffix}"), model, places, sample) });
+            }
         }
     }
     formats

@@ -4,7 +4,7 @@ use std::fmt;
 
 use gst_video::{VideoChromaSite, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo, VideoInterlaceMode};
 
-use super::{Format, colour};
+use super::{Format, Model};
 use crate::error::{Error, Result, require};
 
 /// The longest side of an input frame.
@@ -22,6 +22,8 @@ pub struct FrameInfo {
     pub format: Format,
     pub width: u32,
     pub height: u32,
+    /// A pixel's width and height.
+    pub pixel_shape: (u32, u32),
     pub colorimetry: VideoColorimetry,
     pub chroma_site: VideoChromaSite,
     pub interlace_mode: VideoInterlaceMode,
@@ -57,6 +59,10 @@ impl FrameInfo {
             }
         })?;
         let mut info = Self {
+            pixel_shape: match (video.par().numer(), video.par().denom()) {
+                (across @ 1.., down @ 1..) => (across.cast_unsigned(), down.cast_unsigned()),
+                _ => (1, 1),
+            },
             colorimetry: video.colorimetry(),
             chroma_site: if format.is_subsampled() { chroma_site(structure, height) } else { VideoChromaSite::NONE },
             interlace_mode: video.interlace_mode(),
@@ -85,6 +91,7 @@ impl FrameInfo {
             format,
             width,
             height,
+            pixel_shape: (1, 1),
             colorimetry: VideoColorimetry::new(
                 VideoColorRange::Range0_255,
                 gst_video::VideoColorMatrix::Rgb,
@@ -106,6 +113,10 @@ impl FrameInfo {
         Ok(())
     }
 
+    pub fn sides(&self) -> (u32, u32) {
+        (self.width, self.height)
+    }
+
     pub fn may_be_interlaced(&self) -> bool {
         self.interlace_mode != VideoInterlaceMode::Progressive
     }
@@ -115,7 +126,7 @@ impl FrameInfo {
     }
 
     pub fn has_limited_range(&self) -> bool {
-        colour::is_limited(self.format.model, &self.colorimetry)
+        is_limited(self.format.model, &self.colorimetry)
     }
 
     /// Where the planes of this buffer lie. Not yet checked against its size.
@@ -134,6 +145,15 @@ impl FrameInfo {
         );
         let layouts = meta.offset().iter().zip(meta.stride());
         Ok(layouts.map(|(&offset, &stride)| PlaneLayout { offset, stride }).collect())
+    }
+}
+
+/// YUV of unknown range is limited.
+pub fn is_limited(model: Model, colorimetry: &VideoColorimetry) -> bool {
+    match (model, colorimetry.range()) {
+        (Model::Yuv, range) => range != VideoColorRange::Range0_255,
+        (Model::Rgb | Model::Grey, range) => range == VideoColorRange::Range16_235,
+        _ => false,
     }
 }
 

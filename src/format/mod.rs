@@ -1,13 +1,12 @@
 //! Formats as data: where each sample lies and what it means. Nothing here touches a device.
 
 mod catalogue;
-pub mod colour;
 mod frame_info;
 mod pyramid;
 mod view;
 
 pub use catalogue::{pictures, tables};
-pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout, default_chroma_site};
+pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout, default_chroma_site, is_limited};
 pub use pyramid::{Level, PyramidInfo};
 pub use view::{FrameView, Sample};
 
@@ -40,6 +39,14 @@ pub enum Depth {
     F32,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SampleType {
+    Int,
+    Half,
+    /// Of 32 bits, or in a table of 64.
+    Float,
+}
+
 /// Sample `i` of a row lies in unit `offset + i * step`, `shift` bits up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Channel {
@@ -56,7 +63,7 @@ pub struct Format {
     pub model: Model,
     /// Whether GStreamer 1.22 knows the format.
     pub standard: bool,
-    pub float: bool,
+    pub sample: SampleType,
     /// The size of the integers that hold samples. A 64-bit sample takes two units.
     pub unit_bytes: u32,
     pub big_endian: bool,
@@ -87,6 +94,10 @@ impl Format {
         self.channel_count > ALPHA
     }
 
+    pub fn is_float(&self) -> bool {
+        self.sample != SampleType::Int
+    }
+
     pub fn is_subsampled(&self) -> bool {
         self.subsampling != (1, 1)
     }
@@ -97,6 +108,7 @@ impl Format {
 
     pub fn depth(&self) -> Depth {
         match self.bits() {
+            _ if self.is_float() => Depth::F32,
             0..=8 => Depth::U8,
             9..=16 => Depth::U16,
             _ => Depth::F32,
@@ -107,13 +119,13 @@ impl Format {
     pub fn maxima(&self) -> [u32; 4] {
         std::array::from_fn(|index| {
             let bits = self.channels().get(index).unwrap_or(&self.slots[0]).bits;
-            if self.float { 1 } else { u32::MAX >> (32 - bits.min(32)) }
+            if self.is_float() { 1 } else { u32::MAX >> (32 - bits.min(32)) }
         })
     }
 
     /// Whether every sample is a whole 8u, 16u or 32f.
     pub fn has_whole_samples(&self) -> bool {
-        self.channels().iter().all(|channel| channel.bits == 8 * self.unit_bytes)
+        self.sample != SampleType::Half && self.channels().iter().all(|channel| channel.bits == 8 * self.unit_bytes)
     }
 
     pub fn plane_count(&self) -> usize {
@@ -179,14 +191,6 @@ impl Format {
         self.with_channels(self.channels()[..count].iter().copied())
     }
 
-    /// Packed 4:2:2 with its chroma as a second plane, so that the two can start at different pixels.
-    pub fn with_chroma_apart(&self) -> Self {
-        let mut format = *self;
-        format.slots[1].plane = 1;
-        format.slots[2].plane = 1;
-        format
-    }
-
     /// A pixel of four bytes or shorts as whole words, which kernels take apart faster.
     pub fn in_words(&self) -> Self {
         let mut format = *self;
@@ -207,7 +211,7 @@ impl Format {
         let reversed = |format: &Self| format.slots[0].offset > format.slots[2].offset;
         pictures()
             .iter()
-            .filter(|other| other.float && other.model == self.model && other.plane_count() == 1)
+            .filter(|other| other.sample == SampleType::Float && other.model == self.model && other.plane_count() == 1)
             .filter(|other| other.channel_count == self.channel_count)
             .min_by_key(|other| reversed(other) != reversed(self))
             .copied()
@@ -217,6 +221,6 @@ impl Format {
     pub fn float_scratch(&self) -> Self {
         let step = self.channel_count as u32;
         let channels = (0..step).map(|offset| Channel { offset, step, bits: 32, ..Channel::default() });
-        Self { float: true, unit_bytes: 4, big_endian: false, ..self.with_channels(channels) }
+        Self { sample: SampleType::Float, unit_bytes: 4, big_endian: false, ..self.with_channels(channels) }
     }
 }

@@ -19,6 +19,12 @@ pub struct Level {
     pub height: u32,
 }
 
+impl Level {
+    pub(crate) fn rect(self) -> crate::geometry::Rect {
+        crate::geometry::Rect { x: self.x, y: self.y, width: self.width, height: self.height }
+    }
+}
+
 /// Describes the frames that `gpupyramid` makes.
 ///
 /// ```

@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 
 use gst::buffer::{BufferMap, Readable};
 
-use super::{FrameInfo, PlaneLayout};
+use super::{FrameInfo, PlaneLayout, SampleType};
 use crate::error::{Error, Result, require};
 
-/// A type that formats store their samples in: `u8`, `u16`, `u32`, `u64`, `f32` or `f64`.
+/// A type that formats store their samples in: `u8`, `u16`, `u32`, `u64`, `f32` or `f64`. Half floats come as their bits, in `u16`.
 pub trait Sample: bytemuck::Pod {
     /// Whether the type is a floating-point one.
     const IS_FLOAT: bool = false;
@@ -52,7 +52,8 @@ impl<'a, T: Sample> FrameView<'a, T> {
         let format = info.format;
         let bytes_per_sample = format.unit_bytes.max(format.bits() / 8) as usize;
         require!(
-            (bytes_per_sample, format.float, format.big_endian) == (size_of::<T>(), T::IS_FLOAT, false),
+            (bytes_per_sample, format.sample == SampleType::Float, format.big_endian)
+                == (size_of::<T>(), T::IS_FLOAT, false),
             "The samples of {} are not {}",
             format.name,
             std::any::type_name::<T>()

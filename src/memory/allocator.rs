@@ -8,8 +8,8 @@ use gst::prelude::*;
 use gst::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
+use super::recycler::Lease;
 use super::storage::Storage;
-use super::store::Lease;
 
 glib::wrapper! {
     pub struct Allocator(ObjectSubclass<AllocatorImp>) @extends gst::Allocator, gst::Object;
@@ -29,7 +29,7 @@ struct Memory {
 }
 
 pub fn wrap(lease: Lease) -> gst::Memory {
-    let size = lease.storage.size;
+    let size = lease.storage().size;
     // SAFETY: there is no parent, and the new memory's one reference passes to the wrapper.
     unsafe { from_glib_full(new_memory(Some(lease), ptr::null_mut(), size, 0, size)) }
 }
@@ -40,7 +40,7 @@ pub fn storage_of(memory: &gst::MemoryRef) -> Option<&Storage> {
         return None;
     }
     // SAFETY: it is one of ours, and the borrow keeps it alive.
-    unsafe { lease_of(memory.as_mut_ptr()) }.map(|lease| &lease.storage)
+    unsafe { lease_of(memory.as_mut_ptr()) }.map(Lease::storage)
 }
 
 /// # Safety
@@ -85,7 +85,7 @@ unsafe extern "C" fn map(memory: *mut ffi::GstMemory, info: *mut ffi::GstMapInfo
 unsafe extern "C" fn unmap(memory: *mut ffi::GstMemory, info: *mut ffi::GstMapInfo) {
     // SAFETY: as in `map`.
     if let (Some(lease), flags) = unsafe { (lease_of(memory), (*info).flags) } {
-        lease.storage.unmap(flags & ffi::GST_MAP_WRITE != 0);
+        lease.storage().unmap(flags & ffi::GST_MAP_WRITE != 0);
     }
 }
 

@@ -1,17 +1,12 @@
-//! Frames that live on the device, on the host or on both, and moving them between the two.
+//! The plugin's own `GstMemory`, whose frame lives on the device, on the host or on both.
 
 mod allocator;
-mod input;
-mod landing;
-mod pin;
-mod placement;
 mod pool;
-mod processor;
+mod recycler;
+mod state;
 mod storage;
-mod store;
-mod stripes;
 
-pub use placement::applied_crop;
+pub use allocator::{storage_of, wrap};
 pub use pool::Pool;
-pub use processor::Processor;
-pub use store::Reporter;
+pub use recycler::Recycler;
+pub use storage::{Reading, Storage, Writing};

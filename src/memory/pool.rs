@@ -6,9 +6,10 @@ use gst::subclass::prelude::*;
 use parking_lot::Mutex;
 
 use super::allocator;
-use super::store::{Reporter, Store};
-use crate::device::Device;
+use super::recycler::Recycler;
+use crate::device::Queues;
 use crate::format::FrameInfo;
+use crate::report::Reporter;
 
 const VIDEO_META_OPTION: &str = "GstBufferPoolOptionVideoMeta";
 
@@ -17,35 +18,37 @@ glib::wrapper! {
 }
 
 impl Pool {
-    pub fn new(device: &'static Device, reporter: Reporter) -> Self {
+    pub fn new(queues: &Arc<Queues>, reporter: &Arc<Reporter>) -> Self {
         let pool = glib::Object::new::<Self>();
-        pool.imp().owner.get_or_init(|| (device, reporter));
+        pool.imp().owner.get_or_init(|| (queues.clone(), reporter.clone()));
         pool
     }
 }
 
 #[derive(Default)]
 pub struct PoolImp {
-    owner: OnceLock<(&'static Device, Reporter)>,
+    owner: OnceLock<(Arc<Queues>, Arc<Reporter>)>,
     configured: Mutex<Option<Configured>>,
 }
 
 struct Configured {
-    store: Arc<Store>,
+    queues: Arc<Queues>,
+    recycler: Arc<Recycler>,
     /// The frame, if buffers should describe it in a meta.
     described: Option<FrameInfo>,
 }
 
 impl PoolImp {
     fn configure(&self, config: &mut gst::BufferPoolConfigRef) -> Option<Configured> {
-        let (device, reporter) = self.owner.get()?;
+        let (queues, reporter) = self.owner.get()?;
         let (caps, size, least, most) = config.params()?;
         let info = FrameInfo::from_caps(caps.as_ref()?).ok()?;
         // Upstream may ask for size 0 and mean a frame.
         let size = size.max(info.size.try_into().ok()?);
         config.set_params(caps.as_ref(), size, least, most);
         Some(Configured {
-            store: Store::new(device, size as usize, reporter.clone()),
+            queues: queues.clone(),
+            recycler: Recycler::new(size as usize, reporter),
             described: (config.has_option(VIDEO_META_OPTION) && info.format.standard).then_some(info),
         })
     }
@@ -75,9 +78,9 @@ impl BufferPoolImpl for PoolImp {
 
     fn alloc_buffer(&self, _: Option<&gst::BufferPoolAcquireParams>) -> Result<gst::Buffer, gst::FlowError> {
         let configured = self.configured.lock();
-        let Configured { store, described } = configured.as_ref().ok_or(gst::FlowError::NotNegotiated)?;
+        let Configured { queues, recycler, described } = configured.as_ref().ok_or(gst::FlowError::NotNegotiated)?;
         let mut buffer = gst::Buffer::new();
-        buffer.make_mut().append_memory(allocator::wrap(store.lease()));
+        buffer.make_mut().append_memory(allocator::wrap(recycler.lease(queues)));
         if let Some(info) = described {
             let format = gst_video::VideoFormat::from_string(info.format.name);
             let (offsets, strides): (Vec<_>, Vec<_>) =

@@ -1,206 +1,225 @@
-//! One frame's bytes, and the rules for which copy of them is current.
+//! One frame's bytes.
 //!
-//! A discrete GPU has a device buffer and a pinned host copy that stays mapped. A device that
-//! shares the host's memory has one buffer, which is mapped for the host and unmapped for kernels.
+//! A discrete GPU has a device buffer, and a pinned host copy that stays mapped. A device that shares
+//! the host's memory has one buffer, which is mapped for the host and unmapped for kernels.
+//! The lock is only held to change the state and to enqueue, never to wait or allocate.
 
 use std::sync::Arc;
 
-use parking_lot::{Mutex, MutexGuard};
+use once_cell::sync::OnceCell;
+use parking_lot::Mutex;
 
-use crate::device::{Buffer, Device, Fence, Mapping, Queue};
-use crate::error::{Result, require};
+use super::state::{Access, State};
+use crate::device::{Buffer, Fence, Mapping, Queue, Queues};
+use crate::error::{Result, get_or_try, require};
 
 pub struct Storage {
-    pub device: &'static Device,
+    /// Those of the stream that the frame belongs to. Every command on the storage goes through them.
+    pub queues: Arc<Queues>,
     pub size: usize,
-    state: Mutex<State>,
+    buffer: OnceCell<Arc<Buffer>>,
+    /// On a discrete GPU.
+    host_copy: OnceCell<Mapping>,
+    guarded: Mutex<Guarded>,
 }
 
 #[derive(Default)]
-struct State {
-    buffer: Option<Arc<Buffer>>,
-    host: Option<Mapping>,
-    /// Present when the device buffer is current, or will be once these commands have worked.
-    on_device: Option<Fence>,
-    /// Likewise for the host copy. With shared memory: present while the host wrote last.
-    on_host: Option<Fence>,
-    maps: u32,
-    write_maps: u32,
-}
-
-impl State {
-    fn uses(&self, queues: &[Queue]) -> Fence {
-        self.buffer.as_ref().map(|buffer| buffer.uses(queues)).unwrap_or_default()
-    }
+struct Guarded {
+    state: State<Fence>,
+    /// Shared memory's mapping. Kernels may read the buffer while this is read-only.
+    view: Option<Mapping>,
 }
 
 impl Storage {
-    pub fn new(device: &'static Device, size: usize) -> Self {
-        Self { device, size, state: Mutex::default() }
+    pub fn new(queues: &Arc<Queues>, size: usize) -> Self {
+        let (buffer, host_copy) = (OnceCell::new(), OnceCell::new());
+        Self { queues: queues.clone(), size, buffer, host_copy, guarded: Mutex::default() }
     }
 
-    /// Readies the storage for another frame. The old one can no longer be read.
-    pub fn forget_contents(&mut self) {
-        let state = self.state.get_mut();
-        (state.on_device, state.on_host, state.maps, state.write_maps) = (None, None, 0, 0);
+    /// Readies the storage for another frame.
+    pub fn reuse(&mut self, queues: &Arc<Queues>) {
+        self.guarded.get_mut().state = State::default();
+        self.queues = queues.clone();
     }
 
     fn is_shared(&self) -> bool {
-        self.device.info.shares_memory
+        self.queues.device.info.shares_memory
     }
 
-    fn buffer(&self, state: &mut State) -> Result<Arc<Buffer>> {
+    fn buffer(&self) -> Result<&Arc<Buffer>> {
         let allocate = if self.is_shared() { Buffer::on_host } else { Buffer::on_device };
-        Ok(match &mut state.buffer {
-            Some(buffer) => buffer.clone(),
-            empty => empty.insert(allocate(self.device, self.size)?).clone(),
-        })
+        self.buffer.get_or_try_init(|| allocate(&self.queues.device, self.size))
     }
 
-    /// The host's address, with a mapping made first if there is none.
-    fn host_address(&self, state: &mut State, writable: bool) -> Result<*mut u8> {
-        let mapping = match state.host.take() {
-            Some(mapping) => mapping,
-            None if self.is_shared() => {
-                state.uses(&[Queue::Kernel]).settle();
-                self.buffer(state)?.map(Queue::Download, writable)?
-            }
-            None => Mapping::pinned(self.device, self.size)?,
-        };
-        let ready = mapping.ready.wait();
-        // A failed mapping stays only while it guards a frame, which it must keep unreadable.
-        if ready.is_ok() || state.on_device.is_some() {
-            state.host = Some(mapping);
-        }
-        ready.map(|()| state.host.as_ref().map_or(std::ptr::null_mut(), Mapping::address))
+    fn host_copy(&self) -> Result<*mut u8> {
+        self.host_copy.get_or_try_init(|| Mapping::pinned(&self.queues, self.size)).map(Mapping::address)
+    }
+
+    fn uses(&self, queues: &[Queue]) -> Fence {
+        self.buffer.get().map(|buffer| buffer.uses(queues)).unwrap_or_default()
     }
 
     /// Waits until the host has the frame. The address is valid until the matching `unmap`.
     pub fn map(&self, write: bool) -> Result<*mut u8> {
-        let state = &mut *self.state.lock();
-        let is_blank = state.on_device.is_none() && state.on_host.is_none();
-        let will_write = write || is_blank;
-        if let Some(contents) = state.on_host.as_ref().or(state.on_device.as_ref()) {
-            // Polling for the last command alone would miss the failure of an earlier one.
-            contents.wait()?;
-        }
-        if will_write {
-            state.uses(&[Queue::Upload, Queue::Download]).settle();
-            if state.host.as_ref().is_some_and(|mapping| !mapping.writable) {
-                require!(state.maps == 0, "A frame cannot be mapped for writing while it is mapped for reading");
-                state.host = None;
-            }
-        }
-        let address = self.host_address(state, will_write)?;
-        if is_blank {
-            // SAFETY: the mapping is writable, `size` long, and used by no command or other map.
-            unsafe { address.write_bytes(0, self.size) };
-        } else if state.on_host.is_none() && !self.is_shared() {
-            // SAFETY: no map is open while the host copy is out of date, and this waits for the end.
-            let download = unsafe { self.buffer(state)?.download(0..self.size, address, &Fence::default()) }?;
-            state.on_host.insert(download.into()).wait()?;
-        }
-        if will_write {
-            (state.on_device, state.on_host) = (None, Some(Fence::default()));
-        }
-        state.maps += 1;
-        state.write_maps += u32::from(write);
-        Ok(address)
+        require!(self.guarded.lock().state.open_map(write), "A frame cannot be written while an element reads it");
+        self.bring_to_host(write).inspect_err(|_| self.unmap(write))
     }
 
     pub fn unmap(&self, write: bool) {
-        let mut state = self.state.lock();
-        state.maps = state.maps.saturating_sub(1);
-        state.write_maps = state.write_maps.saturating_sub(write.into());
+        self.guarded.lock().state.close_map(write);
     }
 
-    /// `None` when kernels may not touch the buffer now. The frame is then read as foreign memory is.
-    pub fn read_on_device(&self) -> Result<Option<Reading<'_>>> {
-        let mut state = self.state.lock();
-        let holds_writable_mapping = self.is_shared() && state.host.as_ref().is_some_and(|mapping| mapping.writable);
-        let Some(contents) = state.on_device.as_ref().or(state.on_host.as_ref()) else {
-            return Ok(None);
+    fn bring_to_host(&self, write: bool) -> Result<*mut u8> {
+        let (is_blank, contents) = {
+            let state = &self.guarded.lock().state;
+            (state.is_blank(), state.fence())
         };
-        if state.write_maps > 0 || (holds_writable_mapping && state.maps > 0) {
-            return Ok(None);
+        // Waiting for the last command alone would miss the failure of an earlier one.
+        contents.wait()?;
+        let will_write = write || is_blank;
+        if will_write {
+            self.uses(&[Queue::Upload, Queue::Download]).settle();
         }
-        let mut ready = contents.clone();
-        // Nothing may be enqueued behind a failure.
-        ready.is_done()?;
-        if let Some(mapping) = state.host.take_if(|_| holds_writable_mapping) {
-            ready.push(mapping.unmap_for_kernels()?);
+        let (address, arrival) = if self.is_shared() { self.view(will_write)? } else { self.download()? };
+        if let Err(error) = arrival.wait() {
+            // A failed view stays only while it guards a frame, which it must keep unreadable.
+            let _failed = self.guarded.lock().view.take_if(|_| is_blank);
+            return Err(error);
         }
-        let buffer = self.buffer(&mut state)?;
-        let needs_upload = state.on_device.is_none() && !self.is_shared();
-        let upload_from = needs_upload.then(|| self.host_address(&mut state, true)).transpose()?;
-        Ok(Some(Reading { storage: self, state, buffer, ready, upload_from }))
+        if is_blank {
+            // SAFETY: the mapping is writable, `size` long, and used by no command.
+            unsafe { address.write_bytes(0, self.size) };
+        }
+        if will_write {
+            self.guarded.lock().state.given_to_host(Fence::default());
+        }
+        Ok(address)
     }
 
-    /// For storage that holds no frame. With `fetch`, the host gets the frame without asking.
+    /// The host copy, and what to wait for until it is current.
+    fn download(&self) -> Result<(*mut u8, Fence)> {
+        let address = self.host_copy()?;
+        let state = &mut self.guarded.lock().state;
+        if state.needs_fetch() {
+            // SAFETY: no map has the address while the copy is out of date, and the storage outlives its commands.
+            let download = unsafe { self.buffer()?.download(&self.queues, 0..self.size, address, &Fence::default()) }?;
+            state.fetched(download.into());
+        }
+        Ok((address, state.fence()))
+    }
+
+    /// Shared memory's mapping, and what to wait for until it is valid.
+    fn view(&self, writable: bool) -> Result<(*mut u8, Fence)> {
+        let buffer = self.buffer()?;
+        let Guarded { state, view } = &mut *self.guarded.lock();
+        if writable && view.as_ref().is_some_and(|view| !view.writable) {
+            require!(state.has_one_map(), "A frame cannot be mapped for writing while it is mapped for reading");
+            view.take().map(|view| view.unmap(&self.queues, Queue::Download)).transpose()?;
+        }
+        let view = get_or_try(view, || Mapping::new(buffer, &self.queues, Queue::Download, writable))?;
+        if !view.writable {
+            state.fetched(view.ready.clone().into());
+        }
+        Ok((view.address(), view.ready.clone().into()))
+    }
+
+    /// `None` when kernels may not touch the buffer now.
+    pub fn read_on_device(&self) -> Result<Option<Reading<'_>>> {
+        let buffer = self.buffer()?;
+        let mut guarded = self.guarded.lock();
+        let (mut ready, needs_upload, needs_unmap) = match guarded.state.begin_read(self.is_shared()) {
+            Access::ThroughHost => return Ok(None),
+            Access::Direct(ready) => (ready, false, false),
+            Access::Upload => (Fence::default(), true, false),
+            Access::Unmap(ready) => (ready, false, true),
+        };
+        let view = guarded.view.take_if(|_| needs_unmap);
+        let unmapped = view.map(|view| view.unmap(&self.queues, Queue::Kernel)).transpose();
+        if let Ok(Some(unmapped)) = &unmapped {
+            ready.push(unmapped.clone());
+            guarded.state.lend(unmapped.clone().into());
+        }
+        drop(guarded);
+        let mut reading = Reading { storage: Some(self), buffer, ready, upload_from: None };
+        unmapped.and_then(|_| reading.ready.check())?;
+        reading.upload_from = needs_upload.then(|| self.host_copy()).transpose()?.map(<*mut u8>::cast_const);
+        Ok(Some(reading))
+    }
+
+    fn end_read(&self, whole_upload: Option<Fence>) -> Result<Fence> {
+        let Guarded { state, view } = &mut *self.guarded.lock();
+        if !state.end_read(whole_upload) {
+            return Ok(Fence::default());
+        }
+        // Its producer will want it back, and should not have to queue behind later kernels for that.
+        let given_back = view.insert(Mapping::new(self.buffer()?, &self.queues, Queue::Kernel, true)?);
+        state.given_to_host(given_back.ready.clone().into());
+        Ok(state.fence())
+    }
+
+    /// For storage that nobody else has seen since it was leased. With `fetch`, the host gets the frame without asking.
     pub fn write_on_device(&self, fetch: bool) -> Result<Writing<'_>> {
-        let mut state = self.state.lock();
-        let buffer = self.buffer(&mut state)?;
-        let mapping = state.host.take_if(|_| self.is_shared());
-        let ready = mapping.map(Mapping::unmap_for_kernels).transpose()?.into_iter().collect();
-        let download_to = (fetch && !self.is_shared()).then(|| self.host_address(&mut state, true)).transpose()?;
-        Ok(Writing { state, buffer, ready, download_to, map_when_done: fetch && self.is_shared() })
+        let buffer = self.buffer()?;
+        let view = self.guarded.lock().view.take();
+        let ready = view.map(|view| view.unmap(&self.queues, Queue::Kernel)).transpose()?.into_iter().collect();
+        let download_to = (fetch && !self.is_shared()).then(|| self.host_copy()).transpose()?;
+        Ok(Writing { storage: self, buffer, ready, download_to, fetch })
     }
 }
 
 impl Drop for Storage {
     fn drop(&mut self) {
         // The host copy must outlive the transfers that use it.
-        self.state.get_mut().uses(&Queue::ALL).settle();
+        self.uses(&Queue::ALL).settle();
     }
 }
 
-/// Keeps maps out while an element enqueues its reads of a frame.
+/// Lasts while an element enqueues its reads of a frame.
 pub struct Reading<'a> {
-    storage: &'a Storage,
-    state: MutexGuard<'a, State>,
-    pub buffer: Arc<Buffer>,
+    /// `None` once finished.
+    storage: Option<&'a Storage>,
+    pub buffer: &'a Arc<Buffer>,
     pub ready: Fence,
-    /// The host copy, when the reader must upload all of it. Writers wait for the buffer's uploads.
-    pub upload_from: Option<*mut u8>,
+    /// The host copy, when the reader must upload what it needs. Writers wait for the buffer's uploads.
+    pub upload_from: Option<*const u8>,
 }
 
 impl Reading<'_> {
     /// Returns what was enqueued in finishing.
-    pub fn finish(mut self, uploads: Fence) -> Result<Fence> {
-        let state = &mut *self.state;
-        let came_from_host = state.on_device.is_none();
-        if came_from_host {
-            state.on_device = Some(uploads);
-        }
-        if !(came_from_host && self.storage.is_shared()) {
-            return Ok(Fence::default());
-        }
-        // Its producer will want it back, and should not have to queue behind other kernels for that.
-        state.on_host = None;
-        Ok(state.host.insert(self.buffer.map(Queue::Kernel, true)?).ready.clone().into())
+    pub fn finish(&mut self, whole_upload: Option<Fence>) -> Result<Fence> {
+        self.storage.take().map_or(Ok(Fence::default()), |storage| storage.end_read(whole_upload))
     }
 }
 
-/// Keeps maps out while an element enqueues the making of a frame.
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        let _ = self.finish(None);
+    }
+}
+
+/// Lasts while an element enqueues the making of a frame.
 pub struct Writing<'a> {
-    state: MutexGuard<'a, State>,
-    pub buffer: Arc<Buffer>,
+    storage: &'a Storage,
+    pub buffer: &'a Arc<Buffer>,
     pub ready: Fence,
-    /// The host copy, when the writer must download all of the frame. Maps wait for those downloads.
+    /// The host copy, when the writer must download all of the frame.
     pub download_to: Option<*mut u8>,
-    map_when_done: bool,
+    fetch: bool,
 }
 
 impl Writing<'_> {
     /// Returns everything that the frame still waits for.
-    pub fn finish(mut self, mut contents: Fence, downloads: &Fence) -> Result<Fence> {
-        self.state.on_device = Some(contents.clone());
+    pub fn finish(self, mut contents: Fence, downloads: &Fence) -> Result<Fence> {
+        let Guarded { state, view } = &mut *self.storage.guarded.lock();
+        state.made(contents.clone());
         contents.join(downloads);
-        if self.download_to.is_some() {
-            self.state.on_host = Some(contents.clone());
+        if self.fetch && self.storage.is_shared() {
+            contents.push(
+                view.insert(Mapping::new(self.buffer, &self.storage.queues, Queue::Kernel, false)?).ready.clone(),
+            );
         }
-        if self.map_when_done {
-            contents.push(self.state.host.insert(self.buffer.map(Queue::Kernel, false)?).ready.clone());
+        if self.fetch {
+            state.fetched(contents.clone());
         }
         Ok(contents)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::blob_overlap::{Blob, without_overlaps};
 use super::kernel::{BuiltKernel, Recipe, cl_files};
 use super::{Clear, Convert, ConvertSettings, DeviceFrame, Integral, Launches, Plane};
-use crate::device::{Argument, Buffer, Device};
+use crate::device::{Argument, Buffer, Device, Queues};
 use crate::error::Result;
 use crate::format::{Format, FrameInfo};
 
@@ -39,7 +39,6 @@ impl From<Candidate> for Blob {
 }
 
 pub struct BlobDetector {
-    device: &'static Device,
     to_grey: Convert,
     integral: Integral,
     clear: Clear,
@@ -52,10 +51,12 @@ pub struct BlobDetector {
     tally: Plane,
     candidates: Arc<Buffer>,
     sorted: Arc<Buffer>,
+    /// Those of the last frame.
+    queues: Option<Arc<Queues>>,
     wanted: u32,
 }
 
-fn recipe(device: &'static Device, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
+fn recipe(device: &Arc<Device>, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
     let mut recipe = Recipe::new(device, name, cl_files!["shade", "blobs"]).define("BINS", BINS);
     if !device.is_cpu() {
         recipe.group = gpu_group;
@@ -64,7 +65,7 @@ fn recipe(device: &'static Device, name: &'static std::ffi::CStr, gpu_group: [us
 }
 
 impl BlobDetector {
-    pub fn new(device: &'static Device, input: &FrameInfo) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, input: &FrameInfo) -> Result<Self> {
         let named = |name| Format::by_name(name).expect("the catalogue has grey formats");
         let grey = FrameInfo::packed(named("GRAY8"), input.width, input.height);
         let table = FrameInfo::packed(named("GRAY_SUM_U32LE"), input.width + 1, input.height + 1);
@@ -75,10 +76,9 @@ impl BlobDetector {
         let response_bytes = LAYERS * 4 * input.width as usize * input.height as usize;
         device.check_allocation(response_bytes, format_args!("Finding blobs in a {input} frame"))?;
         Ok(Self {
-            device,
             to_grey: Convert::new(device, input, &grey, ConvertSettings::default())?,
             integral: Integral::new(device, &grey, &table, false)?,
-            clear: Clear::new(device),
+            clear: Clear::default(),
             respond: recipe(device, c"blob_responses", [64, 4]).build()?,
             find_peaks: recipe(device, c"blob_peaks", [64, 4]).build()?,
             sort: recipe(device, c"blob_sort", [64, 1]).build()?,
@@ -88,15 +88,17 @@ impl BlobDetector {
             tally: Plane { buffer: Buffer::on_device(device, TALLY_BYTES)?, offset: 0, stride: 0 },
             candidates: Buffer::on_device(device, room * size_of::<Candidate>())?,
             sorted: Buffer::on_device(device, room * size_of::<Candidate>())?,
+            queues: None,
             wanted: 0,
         })
     }
 
     pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, settings: BlobSettings) -> Result<()> {
-        self.to_grey.enqueue(launches, input, &self.grey, input.all_rows())?;
+        let device = &self.queues.insert(launches.queues.clone()).device;
+        self.to_grey.enqueue(launches, input, &self.grey, self.grey.all_rows())?;
         self.integral.enqueue(launches, &self.grey, &self.table)?;
         self.clear.rectangle(launches, &self.tally, TALLY_BYTES, 1)?;
-        let (size, threshold) = ([input.width, input.height], settings.threshold as f32);
+        let (size, threshold) = ([self.grey.width, self.grey.height], settings.threshold as f32);
         let [table, responses, tally, candidates, sorted] =
             [&self.table.planes[0].buffer, &self.responses, &self.tally.buffer, &self.candidates, &self.sorted]
                 .map(|buffer| Argument::Buffer(buffer));
@@ -111,12 +113,12 @@ impl BlobDetector {
                 Argument::value(&threshold),
             ];
             let arguments = [table, size, responses, cells, step, weights, threshold, tally, candidates];
-            let items = [self.device.items_across(grid[0] as usize), grid[1] as usize];
+            let items = [device.items_across(grid[0] as usize), grid[1] as usize];
             self.respond.launch(launches, &arguments[..6], items)?;
             self.find_peaks.launch(launches, &arguments, items)?;
         }
         self.wanted = settings.max_blobs;
-        let items = if self.device.is_cpu() { 4 } else { 2048 };
+        let items = if device.is_cpu() { 4 } else { 2048 };
         self.sort.launch(launches, &[tally, candidates, sorted], [items, 1])
     }
 
@@ -126,7 +128,8 @@ impl BlobDetector {
 
     /// Waits for the last frame's blobs, strongest first.
     pub fn results(&self) -> Result<Vec<Blob>> {
-        let tally = self.tally.buffer.read::<u32>(1 + BINS)?;
+        let Some(queues) = &self.queues else { return Ok(Vec::new()) };
+        let tally = self.tally.buffer.read::<u32>(queues, 1 + BINS)?;
         let (all, wanted) = (tally[0] as usize, self.wanted as usize);
         let mut bins = tally[1..].iter().rev();
         let mut count = 0;
@@ -136,7 +139,7 @@ impl BlobDetector {
             while let Some(&bin) = (count < enough).then(|| bins.next()).flatten() {
                 count += bin as usize;
             }
-            let candidates = self.sorted.read::<Candidate>(count)?;
+            let candidates = self.sorted.read::<Candidate>(queues, count)?;
             let blobs = without_overlaps(candidates.into_iter().map(Blob::from).collect(), wanted);
             if blobs.len() == wanted || count == all {
                 return Ok(blobs);
@@ -159,7 +162,8 @@ mod tests {
     #[test]
     fn the_shade_bit_is_set_cleared_and_read_on_any_float() {
         gst::init().unwrap();
-        let device = Device::open("").unwrap();
+        let device = &Device::open("").unwrap();
+        let queues = &Queues::new(device);
         let mut recipe = Recipe::new(device, c"probe", &[include_str!("../../cl/shade.cl"), PROBE]);
         recipe.group = [1, 1];
         let (mut probe, out) = (recipe.build().unwrap(), Buffer::on_device(device, 24).unwrap());
@@ -175,9 +179,9 @@ mod tests {
         ];
         for (value, cleared) in cases {
             let arguments = [Argument::Buffer(&out), Argument::value(&value)];
-            probe.launch(&mut Launches::default(), &arguments, [1, 1]).unwrap();
+            probe.launch(&mut Launches::new(queues, Default::default()), &arguments, [1, 1]).unwrap();
             let bits = cleared.to_bits();
-            assert_eq!(out.read::<u32>(6).unwrap(), [bits, bits, 0, bits + 1, bits, 1], "{value:e}");
+            assert_eq!(out.read::<u32>(queues, 6).unwrap(), [bits, bits, 0, bits + 1, bits, 1], "{value:e}");
         }
     }
 }

@@ -2,29 +2,21 @@
 
 use super::kernel::{BuiltKernel, Recipe, cl_files};
 use super::{DeviceFrame, Launches, Plane};
-use crate::device::{Argument, Device};
-use crate::error::Result;
+use crate::device::Argument;
+use crate::error::{Result, get_or_try};
 
-pub struct Clear {
-    device: &'static Device,
-    /// Built when first needed, which for most frames is never.
-    kernel: Option<BuiltKernel>,
-}
+/// Its kernel is built when first needed, which for most frames is never.
+#[derive(Default)]
+pub struct Clear(Option<BuiltKernel>);
 
 impl Clear {
-    pub fn new(device: &'static Device) -> Self {
-        Self { device, kernel: None }
-    }
-
     /// `corner` and `bytes` must be multiples of a word.
     pub(super) fn rectangle(&mut self, launches: &mut Launches, corner: &Plane, bytes: usize, rows: u32) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
-        let kernel = match &mut self.kernel {
-            Some(kernel) => kernel,
-            empty => empty.insert(Recipe::new(self.device, c"clear", cl_files!["clear"]).build()?),
-        };
+        let device = &launches.queues.device;
+        let kernel = get_or_try(&mut self.0, || Recipe::new(device, c"clear", cl_files!["clear"]).build())?;
         let (offset, size) = (corner.offset as u64, [(bytes / 4) as u32, rows]);
         let arguments = [
             Argument::Buffer(&corner.buffer),
@@ -32,7 +24,7 @@ impl Clear {
             Argument::value(&corner.stride),
             Argument::value(&size),
         ];
-        let across = self.device.items_across(bytes.div_ceil(32));
+        let across = device.items_across(bytes.div_ceil(32));
         kernel.launch(launches, &arguments, [across, rows as usize])
     }
 

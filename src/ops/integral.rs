@@ -1,10 +1,11 @@
-//! Summed-area tables. `cl/integral.cl` explains the two launches.
+//! Summed-area tables. `cl/sums.cl` explains the two launches.
 
 use std::sync::Arc;
 
 use super::kernel::{Recipe, cl_files};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use super::{DeviceFrame, Launches, steps};
+use super::{DeviceFrame, Launches};
+use crate::colour::{self, Arrival, ColourSettings};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::{Result, require};
 use crate::format::{Format, FrameInfo, Model};
@@ -30,20 +31,20 @@ impl Integral {
     }
 
     /// `output` is a table or a picture, of the input's size or one more on each side.
-    pub fn new(device: &'static Device, input: &FrameInfo, output: &FrameInfo, squared: bool) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, input: &FrameInfo, output: &FrameInfo, squared: bool) -> Result<Self> {
         let (summed, table) = (input.format.summed_channels(), output.format);
         let is_table = table.model == Model::Sums;
         let is_wide_table = is_table && table.bits() == 64;
         require!(
-            device.info.has_doubles || !(is_wide_table && table.float),
+            device.info.has_doubles || !(is_wide_table && table.is_float()),
             "{} has no doubles, which {} needs: ask for {} in the caps",
             device.info.name,
             table.name,
             table.name.replace("F64LE", "F32LE")
         );
         let largest = Self::largest_sum(&summed, input.width, input.height, squared);
-        let may_wrap = is_table && !table.float && !is_wide_table;
-        let (sum_type, parts, sum_bytes) = match (summed.float, is_wide_table) {
+        let may_wrap = is_table && !table.is_float() && !is_wide_table;
+        let (sum_type, parts, sum_bytes) = match (summed.is_float(), is_wide_table) {
             (true, true) => ("double", 1, 8),
             (true, false) => ("float", 2, 8),
             _ if may_wrap || largest <= u32::MAX.into() => ("uint", 1, 4),
@@ -51,17 +52,16 @@ impl Integral {
         };
         let channels = summed.channels().len();
         let lanes = lanes_for(device, &table, if widest_row(&summed, 1) > 4 { 2 } else { 4 });
-        let recipe = |name, switch, files| {
+        let recipe = |name, files| {
             let mut recipe = Recipe::new(device, name, files);
             recipe.lanes = lanes;
-            recipe.flag(switch, true).define("SUM_TYPE", sum_type).define("SUM_PARTS", parts).flag("SQUARED", squared)
+            recipe.define("SUM_TYPE", sum_type).define("SUM_PARTS", parts).flag("SQUARED", squared)
         };
         let side = Side::expected(input).with_format(summed);
 
-        let mut sum_columns = recipe(c"integral_columns", "INTEGRAL_COLUMNS", cl_files!["read", "sums", "integral"]);
-        let mut finish =
-            recipe(c"integral_finish", "INTEGRAL_FINISH", cl_files!["read", "write", "colour", "sums", "integral"])
-                .flag("PAD", output.width > input.width);
+        let mut sum_columns = recipe(c"integral_columns", cl_files!["read", "sums", "integral_columns"]);
+        let mut finish = recipe(c"integral_finish", cl_files!["read", "write", "colour", "sums", "integral_finish"])
+            .flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
         let rows = if device.is_cpu() { 1 } else { 128 / (lanes.min(4) * sum_bytes * channels.next_power_of_two()) };
         if !device.is_cpu() {
@@ -70,7 +70,7 @@ impl Integral {
                 ([16 / lanes.min(4), 64], channels * lanes * sum_bytes);
             (finish.group, finish.local_bytes_per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
         }
-        finish = match (is_table, table.float, is_wide_table) {
+        finish = match (is_table, table.is_float(), is_wide_table) {
             (false, ..) => finish.define("PICTURE(p)", picture_steps(&summed, output)),
             (true, false, false) => finish.define("TABLE_TYPE", "uint"),
             (true, false, true) => finish.define("TABLE_TYPE", "ulong"),
@@ -96,8 +96,13 @@ impl Integral {
     }
 
     pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
-        let input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
-        let run_bands = self.bands.div_ceil(self.sum_columns.group_for(&input)?[1] as u32);
+        let mut input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
+        input.planes.truncate(input.format.plane_count());
+        if let Some(window) = input.window {
+            input = input.part(window);
+        }
+        self.sum_columns.select(&input, None)?;
+        let run_bands = self.bands.div_ceil(self.sum_columns.group()[1] as u32);
         let [vectors, band_rows, bands, run_bands] =
             [&self.vectors, &self.band_rows, &self.bands, &run_bands].map(Argument::value);
         let arguments = [
@@ -117,5 +122,5 @@ impl Integral {
 fn picture_steps(summed: &Format, picture: &FrameInfo) -> String {
     let mut shares = summed.float_scratch();
     (shares.model, shares.turn) = (picture.format.model, 0);
-    steps::plan(&FrameInfo::packed(shares, 1, 1), picture, 1, true).0.expression()
+    colour::plan(&FrameInfo::packed(shares, 1, 1), picture, &ColourSettings::default(), Arrival::AS_STORED).expression()
 }

@@ -2,13 +2,14 @@
 
 use std::ffi::CStr;
 use std::fmt::{Display, Write};
+use std::sync::Arc;
 
 use super::Launches;
 use crate::device::{Argument, Device, Kernel};
 use crate::error::Result;
 
 macro_rules! cl_files {
-    ($($name:literal),*) => { &[$(include_str!(concat!("../../cl/", $name, ".cl"))),*] };
+    ($($name:literal),*) => { &[$(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/cl/", $name, ".cl"))),*] };
 }
 pub(super) use cl_files;
 
@@ -18,7 +19,7 @@ const LOCAL_MEMORY_BUDGET: usize = 24 << 10;
 /// Only numbers and the plugin's own words go into a recipe, never a user's text.
 #[derive(Clone)]
 pub struct Recipe {
-    pub device: &'static Device,
+    pub device: Arc<Device>,
     name: &'static CStr,
     files: &'static [&'static str],
     defines: String,
@@ -26,12 +27,28 @@ pub struct Recipe {
     /// The work-group wanted. Powers of two, which are halved until the device takes them.
     pub group: [usize; 2],
     pub local_bytes_per_item: usize,
+    pub local_budget: usize,
+    /// Whether those bytes have room for the writer's staging.
+    pub has_own_staging: bool,
+    /// Whether the source's second plane is another frame.
+    pub reads_two_frames: bool,
 }
 
 impl Recipe {
-    pub fn new(device: &'static Device, name: &'static CStr, files: &'static [&'static str]) -> Self {
+    pub fn new(device: &Arc<Device>, name: &'static CStr, files: &'static [&'static str]) -> Self {
         let group = if device.is_cpu() { [1, 1] } else { [32, 4] };
-        Self { device, name, files, defines: String::new(), lanes: 4, group, local_bytes_per_item: 0 }
+        Self {
+            device: device.clone(),
+            name,
+            files,
+            defines: String::new(),
+            lanes: 4,
+            group,
+            local_bytes_per_item: 0,
+            local_budget: LOCAL_MEMORY_BUDGET,
+            has_own_staging: false,
+            reads_two_frames: false,
+        }
     }
 
     pub fn define(mut self, name: impl Display, value: impl Display) -> Self {
@@ -45,7 +62,7 @@ impl Recipe {
 
     pub fn build(&self) -> Result<BuiltKernel> {
         let info = &self.device.info;
-        let local_memory = info.local_memory.min(LOCAL_MEMORY_BUDGET);
+        let local_memory = info.local_memory.min(self.local_budget);
         let mut most_items = info.max_group_items.min(local_memory / self.local_bytes_per_item.max(1));
         loop {
             let mut group = self.group;
@@ -55,8 +72,8 @@ impl Recipe {
             while group[0] * group[1] > most_items.max(1) {
                 group[usize::from(group[1] > 1)] /= 2;
             }
-            let kernel = Kernel::new(self.device, self.source(group), self.name)?;
-            most_items = kernel.max_group_items()?;
+            let kernel = Kernel::new(&self.device, &self.source(group), self.name)?;
+            most_items = kernel.max_group_items;
             if group[0] * group[1] <= most_items.max(1) {
                 return Ok(BuiltKernel { kernel, group });
             }
@@ -78,7 +95,12 @@ pub struct BuiltKernel {
 
 impl BuiltKernel {
     pub fn launch(&mut self, launches: &mut Launches, arguments: &[Argument], items: [usize; 2]) -> Result<()> {
-        let event = self.kernel.launch(arguments, items, self.group, &std::mem::take(&mut launches.after))?;
+        let event = self.kernel.launch(
+            &launches.queues,
+            arguments,
+            (items, self.group),
+            &std::mem::take(&mut launches.after),
+        )?;
         launches.enqueued.push(event);
         Ok(())
     }

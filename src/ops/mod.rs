@@ -9,7 +9,6 @@ mod kernel;
 mod pixel_kernel;
 mod pyramid;
 mod pyramid_filter;
-mod steps;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,9 +21,10 @@ pub use integral::Integral;
 pub use pyramid::{Collapse, Pyramid};
 pub use pyramid_filter::{Direction, Resize};
 
-use crate::device::{Buffer, Device, Fence};
+use crate::device::{Buffer, Device, Fence, Queues};
 use crate::error::Result;
-use crate::format::{Format, FrameInfo, Level};
+use crate::format::{Format, FrameInfo};
+use crate::geometry::Rect;
 
 #[derive(Clone)]
 pub struct Plane {
@@ -39,6 +39,8 @@ pub struct DeviceFrame {
     pub format: Format,
     pub width: u32,
     pub height: u32,
+    /// The caps' frame, where a crop meta cuts that out of a subsampled one.
+    pub window: Option<Rect>,
     pub interlaced: bool,
     pub chroma_rows: u32,
     pub planes: Vec<Plane>,
@@ -56,22 +58,24 @@ impl DeviceFrame {
             format: info.format,
             width: info.width,
             height: info.height,
+            window: None,
             interlaced: false,
             chroma_rows: info.rows(info.format.chroma_plane()),
             planes: planes.collect(),
         }
     }
 
-    fn scratch(device: &'static Device, info: &FrameInfo) -> Result<Self> {
+    fn scratch(device: &Arc<Device>, info: &FrameInfo) -> Result<Self> {
         device.check_allocation(info.size, format_args!("A {}x{} working frame", info.width, info.height))?;
         Ok(Self::in_buffer(info, &Buffer::on_device(device, info.size)?))
     }
 
-    /// A rectangle of a frame that is not subsampled.
-    fn part(&self, part: Level) -> Self {
-        let mut frame = Self { width: part.width, height: part.height, ..self.clone() };
-        for (index, plane) in frame.planes.iter_mut().enumerate() {
-            let down = part.y as isize * plane.stride as isize;
+    /// A rectangle whose corner is that of a chroma sample.
+    fn part(&self, part: Rect) -> Self {
+        let chroma_rows = self.format.rows(self.format.chroma_plane(), part.height, false);
+        let mut frame = Self { width: part.width, height: part.height, window: None, chroma_rows, ..self.clone() };
+        for (index, plane) in frame.planes.iter_mut().enumerate().take(self.format.plane_count()) {
+            let down = (part.y / self.format.plane_subsampling(index).1) as isize * plane.stride as isize;
             plane.offset = (plane.offset + self.format.row_bytes(index, part.x)).wrapping_add_signed(down);
         }
         frame
@@ -94,11 +98,17 @@ impl DeviceFrame {
 }
 
 /// The launches for one frame.
-#[derive(Default)]
 pub struct Launches {
+    pub queues: Arc<Queues>,
     /// What the next launch must wait for. Later ones follow it in the same queue.
     pub after: Fence,
     pub enqueued: Fence,
+}
+
+impl Launches {
+    pub fn new(queues: &Arc<Queues>, after: Fence) -> Self {
+        Self { queues: queues.clone(), after, enqueued: Fence::default() }
+    }
 }
 
 /// What an element's `transform_frame` gets.
@@ -107,6 +117,6 @@ pub struct Job<'a> {
     pub input: &'a DeviceFrame,
     /// The same as `input` for an element that passes frames through.
     pub output: &'a DeviceFrame,
-    /// The output rows to make: all of them, unless the element works in stripes.
+    /// The output rows to make: all of them, unless the plan's geometry has a reach.
     pub rows: Range<u32>,
 }

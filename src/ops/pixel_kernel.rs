@@ -1,11 +1,14 @@
 //! A kernel that uses the reader and perhaps the writer, built for the formats and alignments that it meets.
 
 use std::ops::Range;
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
 
 use super::kernel::{BuiltKernel, Recipe};
 use super::{DeviceFrame, Launches};
 use crate::device::{Argument, Device};
-use crate::error::Result;
+use crate::error::{Result, require};
 use crate::format::{Channel, Format, FrameInfo};
 
 /// What a program must know about one side's frames.
@@ -13,12 +16,17 @@ use crate::format::{Channel, Format, FrameInfo};
 pub struct Side {
     pub format: Format,
     alignment: usize,
+    in_one_buffer: bool,
 }
 
 impl Side {
     fn new(format: Format, planes: impl Iterator<Item = (usize, i32)>) -> Self {
         let all = planes.fold(0, |all, (offset, stride)| all | offset | stride.unsigned_abs() as usize);
-        Self { format, alignment: [16, 4].into_iter().find(|alignment| all % alignment == 0).unwrap_or(1) }
+        Self {
+            format,
+            alignment: [16, 4].into_iter().find(|alignment| all % alignment == 0).unwrap_or(1),
+            in_one_buffer: true,
+        }
     }
 
     pub fn expected(info: &FrameInfo) -> Self {
@@ -31,7 +39,11 @@ impl Side {
     }
 
     fn of(frame: &DeviceFrame) -> Self {
-        Self::new(frame.format, frame.planes.iter().map(|plane| (plane.offset, plane.stride)))
+        let side = Self::new(frame.format, frame.planes.iter().map(|plane| (plane.offset, plane.stride)));
+        Self {
+            in_one_buffer: frame.planes.iter().all(|plane| Arc::ptr_eq(&plane.buffer, &frame.planes[0].buffer)),
+            ..side
+        }
     }
 
     pub fn with_format(self, format: Format) -> Self {
@@ -57,13 +69,14 @@ impl Side {
         let numbers = [
             ("UNIT_BYTES", format.unit_bytes as usize),
             ("SWAP", format.big_endian.into()),
-            ("FLOAT", format.float.into()),
+            ("FLOAT", format.is_float().into()),
             ("PADDED", format.padded.into()),
             ("CHANNELS", channels.len()),
             ("PLANES", format.plane_count()),
             ("SUB_X", format.subsampling.0 as usize),
             ("SUB_Y", format.subsampling.1 as usize),
             ("ALIGN", self.alignment),
+            ("ONE_BUFFER", self.in_one_buffer.into()),
         ];
         numbers.into_iter().fold(recipe, |recipe, (name, value)| recipe.define(format_args!("{prefix}_{name}"), value))
     }
@@ -84,6 +97,7 @@ pub fn lanes_for(device: &Device, output: &Format, on_gpu: usize) -> usize {
 
 pub struct PixelKernel {
     recipe: Recipe,
+    /// The one in use comes first.
     variants: Vec<((Side, Option<Side>), BuiltKernel)>,
 }
 
@@ -91,35 +105,46 @@ impl PixelKernel {
     /// Builds for the expected frames now, and for others when they come.
     pub fn new(recipe: Recipe, input: Side, output: Option<Side>) -> Result<Self> {
         let mut kernel = Self { recipe, variants: Vec::new() };
-        kernel.variant(input, output)?;
+        kernel.select_sides(input, output)?;
         Ok(kernel)
     }
 
-    fn variant(&mut self, mut input: Side, mut output: Option<Side>) -> Result<&mut BuiltKernel> {
+    /// Puts the variant for these frames to use.
+    pub fn select(&mut self, input: &DeviceFrame, output: Option<&DeviceFrame>) -> Result<()> {
+        self.select_sides(Side::of(input), output.map(Side::of))
+    }
+
+    fn select_sides(&mut self, mut input: Side, mut output: Option<Side>) -> Result<()> {
         let on_cpu = self.recipe.device.is_cpu();
+        input.in_one_buffer &= !on_cpu && !self.recipe.reads_two_frames;
         if on_cpu {
             // Alignment gains a CPU nothing, and it reads foreign memory in place, which has no slack.
             input.alignment = 1;
             output = output.map(|side| Side { alignment: 4, ..side });
         }
         if let Some(index) = self.variants.iter().position(|(sides, _)| *sides == (input, output)) {
-            return Ok(&mut self.variants[index].1);
+            self.variants[..=index].rotate_right(1);
+            return Ok(());
         }
         let mut recipe = input.describe(self.recipe.clone(), "IN", false);
         if let Some(output) = output {
             let bytes = widest_row(&output.format, recipe.lanes);
             let is_one_store = bytes.is_power_of_two() && bytes <= output.alignment;
             let staged_bytes = if on_cpu || is_one_store { 0 } else { bytes };
-            recipe.local_bytes_per_item += staged_bytes;
+            recipe.local_bytes_per_item += if recipe.has_own_staging { 0 } else { staged_bytes };
             recipe = output.describe(recipe, "OUT", true).define("STAGED_BYTES", staged_bytes);
         }
         self.variants.insert(0, ((input, output), recipe.build()?));
-        Ok(&mut self.variants[0].1)
+        Ok(())
     }
 
-    /// The work-group that a kernel with no output will run with.
-    pub fn group_for(&mut self, input: &DeviceFrame) -> Result<[usize; 2]> {
-        Ok(self.variant(Side::of(input), None)?.group)
+    /// The work-group of the variant in use.
+    pub fn group(&self) -> [usize; 2] {
+        self.variants[0].1.group
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.recipe.lanes
     }
 
     /// Enough work-items to cover a row of `width` pixels.
@@ -127,7 +152,7 @@ impl PixelKernel {
         self.recipe.device.items_across((width as usize).div_ceil(self.recipe.lanes))
     }
 
-    /// Passes `SOURCE_PARAMETERS`, then `TARGET_PARAMETERS` if there is an output, then `extra`.
+    /// Passes `FRAME_PARAMETERS`, and then `extra`.
     pub fn launch(
         &mut self,
         launches: &mut Launches,
@@ -136,45 +161,56 @@ impl PixelKernel {
         extra: &[Argument],
         items: [usize; 2],
     ) -> Result<()> {
-        let source = Geometry::of(input);
-        let target = output
-            .as_ref()
-            .map(|(frame, rows)| (&*frame.planes[0].buffer, Geometry::of(frame), [rows.start, rows.end]));
-        let mut arguments = Vec::with_capacity(12 + extra.len());
-        // Each buffer that is named costs the driver time.
-        arguments.extend(
-            (0..4).map(|index| {
-                input.planes.get(index).map_or(Argument::NoBuffer, |plane| Argument::Buffer(&plane.buffer))
-            }),
-        );
-        arguments.extend(source.arguments());
-        if let Some((buffer, geometry, rows)) = &target {
-            arguments.push(Argument::Buffer(buffer));
-            arguments.extend(geometry.arguments());
-            arguments.push(Argument::value(rows));
+        self.select(input, output.as_ref().map(|(frame, _)| *frame))?;
+        let ((side, _), kernel) = &mut self.variants[0];
+        let mut frames = Frames { input: FrameLayout::checked(input)?, ..Frames::zeroed() };
+        let mut arguments = Vec::with_capacity(6 + extra.len());
+        arguments.resize(5, Argument::NoBuffer);
+        for (argument, plane) in arguments.iter_mut().zip(&input.planes).take(if side.in_one_buffer { 1 } else { 4 }) {
+            *argument = Argument::Buffer(&plane.buffer);
         }
+        if let Some((frame, rows)) = output {
+            require!(rows.end <= frame.height, "A launch would make row {} of {}", rows.end, frame.height);
+            (frames.output, frames.rows) = (FrameLayout::checked(frame)?, [rows.start, rows.end]);
+            arguments[4] = Argument::Buffer(&frame.planes[0].buffer);
+        }
+        arguments.push(Argument::value(&frames));
         arguments.extend_from_slice(extra);
-        self.variant(Side::of(input), output.map(|(frame, _)| Side::of(frame)))?.launch(launches, &arguments, items)
+        kernel.launch(launches, &arguments, items)
     }
 }
 
-struct Geometry {
+/// `frame_layouts` in `cl/read.cl`.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Frames {
+    input: FrameLayout,
+    output: FrameLayout,
+    rows: [u32; 2],
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct FrameLayout {
     offsets: [u64; 4],
     strides: [i32; 4],
     size: [u32; 4],
 }
 
-impl Geometry {
-    fn of(frame: &DeviceFrame) -> Self {
-        let planes = [0, 1, 2, 3].map(|index| &frame.planes[index % frame.planes.len()]);
-        Self {
-            offsets: planes.map(|plane| plane.offset as u64),
-            strides: planes.map(|plane| plane.stride),
-            size: [frame.width, frame.height, frame.chroma_rows, 0],
+impl FrameLayout {
+    /// Kernels trust these numbers, so every plane is held against its buffer here.
+    fn checked(frame: &DeviceFrame) -> Result<Self> {
+        let (format, mut layout) = (&frame.format, Self::zeroed());
+        for (index, plane) in frame.planes.iter().enumerate() {
+            (layout.offsets[index], layout.strides[index]) = (plane.offset as u64, plane.stride);
         }
-    }
-
-    fn arguments(&self) -> [Argument<'_>; 3] {
-        [Argument::value(&self.offsets), Argument::value(&self.strides), Argument::value(&self.size)]
+        for (index, plane) in frame.planes.iter().enumerate().take(format.plane_count()) {
+            let rows = if format.plane_subsampling(index).1 > 1 { frame.chroma_rows } else { frame.height };
+            let (first, last) =
+                (plane.offset as i64, plane.offset as i64 + i64::from(rows - 1) * i64::from(plane.stride));
+            let (end, size) = (first.max(last) + format.row_bytes(index, frame.width) as i64, plane.buffer.size());
+            require!(last >= 0 && end <= size as i64, "A launch would reach byte {end} of a buffer of {size}");
+        }
+        Ok(Self { size: [frame.width, frame.height, frame.chroma_rows, 0], ..layout })
     }
 }

@@ -1,11 +1,15 @@
 //! Whole pyramids in one frame, and collapsing a Laplacian one.
 
+use std::sync::Arc;
+
 use super::pixel_kernel::Side;
 use super::pyramid_filter::{Filter, Kind};
-use super::{Clear, Convert, ConvertSettings, DeviceFrame, Job, steps};
+use super::{Clear, Convert, ConvertSettings, DeviceFrame, Job};
+use crate::colour::{self, Arrival, ColourSettings};
 use crate::device::Device;
 use crate::error::Result;
-use crate::format::{FrameInfo, Level, PyramidInfo};
+use crate::format::{FrameInfo, PyramidInfo};
+use crate::geometry::Rect;
 
 enum Reduction {
     Half(Filter),
@@ -22,7 +26,7 @@ pub struct Pyramid {
 
 impl Pyramid {
     pub fn new(
-        device: &'static Device,
+        device: &Arc<Device>,
         info: PyramidInfo,
         laplacian: bool,
         input: &FrameInfo,
@@ -42,7 +46,7 @@ impl Pyramid {
         };
         Ok(Self {
             info,
-            clear: Clear::new(device),
+            clear: Clear::default(),
             first_level: Convert::new(device, input, output, ConvertSettings::default())?,
             reduction,
             subtract: laplacian.then(|| combining(device, output, output)).transpose()?,
@@ -56,13 +60,13 @@ impl Pyramid {
             let corner = super::Plane { offset: plane.offset + covered, ..plane.clone() };
             self.clear.rectangle(launches, &corner, plane.stride as usize - covered, output.height)?;
         }
-        let levels: Vec<_> = self.info.levels().iter().map(|&level| output.part(level)).collect();
+        let levels: Vec<_> = self.info.levels().iter().map(|&level| output.part(level.rect())).collect();
         self.first_level.enqueue(launches, input, &levels[0], input.all_rows())?;
         for pair in levels.windows(2) {
             match &mut self.reduction {
                 Reduction::Half(down) => down.enqueue(launches, &pair[0], &pair[1])?,
                 Reduction::Scaled { blur, blurred, sample } => {
-                    let blurred = blurred.part(Level { x: 0, y: 0, width: pair[0].width, height: pair[0].height });
+                    let blurred = blurred.part(Rect::sized((pair[0].width, pair[0].height)));
                     blur.enqueue(launches, &pair[0], &blurred)?;
                     sample.enqueue(launches, &blurred, &pair[1])?;
                 }
@@ -78,13 +82,13 @@ impl Pyramid {
     }
 }
 
-fn combining(device: &'static Device, input: &FrameInfo, output: &FrameInfo) -> Result<Filter> {
-    let (steps, _) = steps::plan(input, output, 1, true);
+fn combining(device: &Arc<Device>, input: &FrameInfo, output: &FrameInfo) -> Result<Filter> {
+    let steps = colour::plan(input, output, &ColourSettings::default(), Arrival::AS_STORED);
     Filter::new(device, Kind::UpCombined(&steps), Side::expected(input), Side::expected(output))
 }
 
 pub struct Collapse {
-    levels: Vec<Level>,
+    levels: Vec<Rect>,
     /// Holds the sums so far, from level 1 on, where the pyramid has those levels.
     partial: Option<DeviceFrame>,
     add: Filter,
@@ -92,8 +96,8 @@ pub struct Collapse {
 }
 
 impl Collapse {
-    pub fn new(device: &'static Device, info: &PyramidInfo, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
-        let levels = info.levels().to_vec();
+    pub fn new(device: &Arc<Device>, info: &PyramidInfo, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
+        let levels: Vec<_> = info.levels().iter().map(|level| level.rect()).collect();
         let beside_first = || FrameInfo::packed(input.format, input.width - levels[1].x, input.height);
         Ok(Self {
             partial: (levels.len() > 2).then(|| DeviceFrame::scratch(device, &beside_first())).transpose()?,
@@ -111,7 +115,7 @@ impl Collapse {
         let mut coarse_gain = if last == 0 { 0.0 } else { gain(last) };
         if let Some(partial) = &self.partial {
             for (index, &level) in self.levels.iter().enumerate().take(last).skip(1).rev() {
-                let sum = partial.part(Level { x: level.x - self.levels[1].x, ..level });
+                let sum = partial.part(Rect { x: level.x - self.levels[1].x, ..level });
                 self.add.combine(launches, [&input.part(level), &coarse], [gain(index), coarse_gain], &sum)?;
                 (coarse, coarse_gain) = (sum, 1.0);
             }

@@ -1,14 +1,16 @@
-//! The kernels of `cl/pyramid.cl`, and one step up or down with them.
+//! The kernels of `cl/pyramid_*.cl`, and one step up or down with them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::kernel::{Recipe, cl_files};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use super::steps::Steps;
-use super::{DeviceFrame, Job, Launches};
+use super::{Convert, ConvertSettings, DeviceFrame, Job, Launches};
+use crate::colour::Steps;
 use crate::device::{Argument, Device};
-use crate::error::Result;
-use crate::format::FrameInfo;
+use crate::error::{Result, get_or_try};
+use crate::format::{Format, FrameInfo};
+use crate::geometry::Geometry;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -31,11 +33,27 @@ pub(super) struct Filter {
     rows_per_item: usize,
 }
 
+/// How sums share lanes, as `cl/pyramid_sums.cl` names it.
+fn packing(device: &Device, kind: Kind, input: &Format, output: &Format) -> &'static str {
+    let (channels, first) = (input.channels().len(), input.channels()[0]);
+    let fills_its_row = input.plane_count() == 1 && first.step as usize == channels && input.has_whole_samples();
+    let sums_fit_16_bits = first.bits == 8 && !output.is_float();
+    match kind {
+        // Taking channels apart is slow on a CPU, so it is done once for an output row, not for each of its five inputs.
+        Kind::Down | Kind::Blur if device.is_cpu() && channels > 1 && fills_its_row => "INTERLEAVED",
+        _ if sums_fit_16_bits && channels > 1 => "TWO_CHANNELS",
+        Kind::Up if sums_fit_16_bits => "TWO_PIXELS",
+        _ => "APART",
+    }
+}
+
 impl Filter {
-    pub fn new(device: &'static Device, kind: Kind, input: Side, output: Side) -> Result<Self> {
-        let recipe = |name, switch| {
-            Recipe::new(device, name, cl_files!["read", "write", "colour", "pyramid"]).flag(switch, true)
-        };
+    pub fn new(device: &Arc<Device>, kind: Kind, input: Side, output: Side) -> Result<Self> {
+        let up =
+            || Recipe::new(device, c"pyramid_up", cl_files!["read", "write", "colour", "pyramid_sums", "pyramid_up"]);
+        let down = || Recipe::new(device, c"pyramid_down", cl_files!["read", "write", "pyramid_sums", "pyramid_down"]);
+        let sample =
+            || Recipe::new(device, c"pyramid_sample", cl_files!["read", "write", "pyramid_sums", "pyramid_sample"]);
         let pixel_bytes = widest_row(&input.format, 1);
         let channels = input.format.channels().len();
         // Up reads half a vector, which must be whole words.
@@ -52,18 +70,14 @@ impl Filter {
         };
         let many_rows = if channels == 1 { 8 } else { 4 };
         let (mut recipe, lanes, rows_per_item) = match kind {
-            Kind::Up => (
-                recipe(c"pyramid_up", "PYRAMID_UP"),
-                up_lanes,
-                if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows },
-            ),
-            Kind::UpCombined(steps) => {
-                (recipe(c"pyramid_up", "PYRAMID_UP").define("COMBINE(p)", steps.expression()), 4, 4)
-            }
-            Kind::Down => (recipe(c"pyramid_down", "PYRAMID_DOWN").define("DECIMATE", 2), down_lanes, many_rows / 2),
-            Kind::Blur => (recipe(c"pyramid_down", "PYRAMID_DOWN").define("DECIMATE", 1), 4, many_rows),
-            Kind::Sample => (recipe(c"pyramid_sample", "PYRAMID_SAMPLE"), 4, 1),
+            Kind::Up => (up(), up_lanes, if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows }),
+            Kind::UpCombined(steps) => (up().define("COMBINE(p)", steps.expression()), 4, 4),
+            Kind::Down => (down().define("DECIMATE", 2), down_lanes, many_rows / 2),
+            Kind::Blur => (down().define("DECIMATE", 1), 4, many_rows),
+            Kind::Sample => (sample(), 4, 1),
         };
+        recipe = recipe.define("PACKING", packing(device, kind, &input.format.in_words(), &output.format));
+        recipe.reads_two_frames = matches!(kind, Kind::UpCombined(_));
         recipe.lanes = lanes_for(device, &output.format, lanes);
         Ok(Self { kernel: PixelKernel::new(recipe.define("ROWS", rows_per_item), input, Some(output))?, rows_per_item })
     }
@@ -99,27 +113,51 @@ impl Filter {
 }
 
 /// Up or Down, plane by plane.
-pub struct Resize(Vec<Filter>);
+pub struct Resize {
+    filters: Vec<Filter>,
+    input: FrameInfo,
+    pub geometry: Geometry,
+    /// Moves chroma onto the grid of a crop that starts between its samples.
+    realign: Option<(Convert, DeviceFrame)>,
+}
 
 impl Resize {
-    pub fn new(device: &'static Device, direction: Direction, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, direction: Direction, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
         let kind = if direction == Direction::Up { Kind::Up } else { Kind::Down };
         let filters = (0..input.planes.len())
             .map(|plane| Filter::new(device, kind, Side::of_plane(input, plane), Side::of_plane(output, plane)));
-        filters.collect::<Result<_>>().map(Self)
+        // Two taps either way, and one row by which an odd height's ratio falls short of 2.
+        let reach = f64::from(3 * input.format.subsampling.1);
+        Ok(Self {
+            filters: filters.collect::<Result<_>>()?,
+            input: input.clone(),
+            geometry: Geometry::stretched(input.sides(), output.sides(), reach),
+            realign: None,
+        })
     }
 
-    pub fn enqueue(&mut self, job: Job) -> Result<()> {
-        for (plane, filter) in self.0.iter_mut().enumerate() {
-            let down = job.output.format.plane_subsampling(plane).1;
-            let rows = job.rows.start / down..job.rows.end.div_ceil(down);
-            filter.enqueue_rows(
-                job.launches,
-                &job.input.plane_alone(plane),
-                &job.output.plane_alone(plane),
-                rows,
-                &[],
-            )?;
+    pub fn enqueue(&mut self, Job { launches, input, output, rows }: Job) -> Result<()> {
+        let (device, (across, down)) = (launches.queues.device.clone(), input.format.subsampling);
+        let input = match input.window {
+            None => input,
+            Some(window) if window.x % across == 0 && window.y % down == 0 => &input.part(window),
+            Some(_) => {
+                let info =
+                    &FrameInfo { interlace_mode: gst_video::VideoInterlaceMode::Progressive, ..self.input.clone() };
+                let (convert, aligned) = get_or_try(&mut self.realign, || {
+                    Ok((
+                        Convert::new(&device, info, info, ConvertSettings::default())?,
+                        DeviceFrame::scratch(&device, info)?,
+                    ))
+                })?;
+                convert.enqueue(launches, input, aligned, aligned.all_rows())?;
+                aligned
+            }
+        };
+        for (plane, filter) in self.filters.iter_mut().enumerate() {
+            let down = output.format.plane_subsampling(plane).1;
+            let rows = rows.start / down..rows.end.div_ceil(down);
+            filter.enqueue_rows(launches, &input.plane_alone(plane), &output.plane_alone(plane), rows, &[])?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The colour models: every 8-bit colour, and the extremes of 16-bit and float.
 
 use crate::conversions::{check, converter};
-use crate::rig::{init, seeded};
+use crate::rig::{init, seeded, share_of};
 use crate::support::colour::{Options, decode, encode};
 use crate::support::frame::{Frame, caps};
 use crate::support::spec::{Model, Spec};
@@ -9,8 +9,10 @@ use crate::support::spec::{Model, Spec};
 /// Calls `is_right(input, output)` for each of the 2^24 triples.
 fn check_all_triples(from: &str, to: &str, is_right: impl Fn([f64; 3], &[u8]) -> bool) {
     init();
-    let frame = Frame::from_rows(&caps(from, 4096, 4096), |_, y| {
-        (0..4096).flat_map(|x: usize| <[u8; 3]>::try_from(&(y * 4096 + x).to_le_bytes()[..3]).unwrap()).collect()
+    // The arithmetic is the same on every memory path, so a run that takes a share of the tests takes one of the rows.
+    let rows: Vec<usize> = share_of(0..4096).collect();
+    let frame = Frame::from_rows(&caps(from, 4096, rows.len()), |_, y| {
+        (0..4096).flat_map(|x: usize| <[u8; 3]>::try_from(&(rows[y] * 4096 + x).to_le_bytes()[..3]).unwrap()).collect()
     });
     let result = converter("", to).run(&frame);
     for (input, output) in frame.bytes.chunks(3).zip(result.bytes.chunks(result.spec.channels())) {

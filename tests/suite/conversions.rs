@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::rig::{Rig, seeded, template_formats};
+use crate::rig::{Rig, seeded, share_of, template_formats};
 use crate::support::colour::{Options, assert_converted, is_direct};
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::assert_equal;
@@ -30,28 +30,20 @@ fn check_sizes(from: &str, to: &str, sizes: &[(usize, usize)], rng: &mut Rng) {
 fn every_format_is_read_and_written() {
     let mut rng = seeded(1);
     let mut specs: Vec<Spec> = template_formats("gpucolorconvert", "sink").iter().map(|name| Spec::of(name)).collect();
-    assert_eq!(specs.len(), 130);
-    // Each pair is a program to build. `GPUVISION_TEST_SHARE=1/4` takes the first of every four.
-    let share = std::env::var("GPUVISION_TEST_SHARE").unwrap_or("1/1".into());
-    let (mine, of) = share.split_once('/').map(|(mine, of)| (mine.parse().unwrap(), of.parse().unwrap())).unwrap();
-    let mut turns = (1..=of).cycle();
+    assert_eq!(specs.len(), 136);
     specs.sort_by_key(|spec| (spec.model, spec.channels(), spec.subsampling, spec.bits[0]));
-    for family in specs.chunk_by(|a, b| (a.model, a.channels()) == (b.model, b.channels())) {
-        for (from, to) in family.iter().zip(family.iter().cycle().skip(1)) {
-            if turns.next() != Some::<u32>(mine) {
-                continue;
-            }
-            let mut rig = converter("", &to.name);
-            // These widths share one program on a GPU, since their rows are not aligned to 16.
-            for (width, height) in [(1, 1), (39, 7)] {
-                let frame = Frame::random(&caps(&from.name, width, height), &mut rng);
-                check(&frame, &rig.run(&frame), Options::default());
-            }
-            if to.standard.is_some() {
-                // At odd widths GStreamer swaps the last chroma pair when it packs NV61.
-                let written = rig.run(&Frame::random(&caps(&from.name, 38, 8), &mut rng));
-                assert_eq!(written.bytes, written.repacked().bytes, "{} differs from GStreamer's packing", to.name);
-            }
+    let families = specs.chunk_by(|a, b| (a.model, a.channels()) == (b.model, b.channels()));
+    for (from, to) in share_of(families.flat_map(|family| family.iter().zip(family.iter().cycle().skip(1)))) {
+        let mut rig = converter("", &to.name);
+        // These widths share one program on a GPU, since their rows are not aligned to 16.
+        for (width, height) in [(1, 1), (39, 7)] {
+            let frame = Frame::random(&caps(&from.name, width, height), &mut rng);
+            check(&frame, &rig.run(&frame), Options::default());
+        }
+        if to.standard.is_some() {
+            // At odd widths GStreamer swaps the last chroma pair when it packs NV61.
+            let written = rig.run(&Frame::random(&caps(&from.name, 38, 8), &mut rng));
+            assert_eq!(written.bytes, written.repacked().bytes, "{} differs from GStreamer's packing", to.name);
         }
     }
 }

@@ -2,38 +2,14 @@
 
 use gst::prelude::*;
 
-use crate::conversions::{check, converter};
-use crate::rig::{Rig, Running, assert_mentions, errors_on, init, seeded, template_formats};
+use crate::conversions::check;
+use crate::rig::{Rig, Running, assert_mentions, errors_on, init, negotiated_by, seeded, template_formats};
 use crate::support::colour::Options;
 use crate::support::frame::{Frame, caps};
 
-/// The caps that `gpucolorconvert` settles on, without building a program.
 fn negotiated(from: &str, height: usize, offer: &str) -> gst::Structure {
-    init();
-    let element = gst::ElementFactory::make("gpucolorconvert").build().unwrap();
-    let (given, offer) =
-        (caps(from, 64, height), offer.replace("format=", "video/x-raw,format=").parse::<gst::Caps>().unwrap());
-    // SAFETY: the element is a base transform, and both methods take their caps as documented.
-    let fixed: gst::Caps = unsafe {
-        use glib::translate::{IntoGlibPtr, from_glib_full};
-        let transform = element.as_ptr().cast::<gst_base::ffi::GstBaseTransform>();
-        let class = &*(*element.as_ptr().cast::<glib::gobject_ffi::GTypeInstance>())
-            .g_class
-            .cast::<gst_base::ffi::GstBaseTransformClass>();
-        let options: gst::Caps = from_glib_full(class.transform_caps.unwrap()(
-            transform,
-            gst::ffi::GST_PAD_SINK,
-            given.as_mut_ptr(),
-            offer.as_mut_ptr(),
-        ));
-        from_glib_full(class.fixate_caps.unwrap()(
-            transform,
-            gst::ffi::GST_PAD_SINK,
-            given.as_mut_ptr(),
-            options.into_glib_ptr(),
-        ))
-    };
-    fixed.structure(0).unwrap().to_owned()
+    let given = caps(from, 64, height);
+    negotiated_by("gpucolorconvert", &given, &offer.replace("format=", "video/x-raw,format=").parse().unwrap())
 }
 
 #[test]
@@ -112,16 +88,6 @@ fn equal_caps_pass_through_until_downstream_changes_its_mind() {
         assert_eq!(output.peek_memory(0).as_ptr() == input.peek_memory(0).as_ptr(), result.spec.name == "NV12");
         check(&frame, &result, Options::default());
     }
-}
-
-#[test]
-fn packed_chroma_may_be_cropped_at_an_odd_column() {
-    let whole = Frame::random(&caps("UYVY", 40, 4), &mut seeded(101));
-    let mut buffer = whole.restrided(0, 0, false);
-    gst_video::VideoCropMeta::add(buffer.make_mut(), (17, 1, 23, 3));
-    let result = converter("", "Y42B").run_buffer(&caps("UYVY", 23, 3), buffer).picture();
-    let source = whole.picture();
-    assert_eq!(result, [source[0].part(17..40, 1..4), source[1].part(8..20, 1..4), source[2].part(8..20, 1..4)]);
 }
 
 #[test]

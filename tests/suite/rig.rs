@@ -40,6 +40,41 @@ pub fn template_formats(element: &str, pad: &str) -> Vec<String> {
     formats.iter().map(|name| name.get().unwrap()).collect()
 }
 
+/// Each pair of formats is a program to build. `GPUVISION_TEST_SHARE=1/4` takes the first of every four.
+pub fn share_of<T>(all: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    let share = std::env::var("GPUVISION_TEST_SHARE").unwrap_or("1/1".into());
+    let (mine, of): (usize, _) =
+        share.split_once('/').map(|(mine, of)| (mine.parse().unwrap(), of.parse().unwrap())).unwrap();
+    all.into_iter().skip(mine - 1).step_by(of)
+}
+
+/// The caps that an element settles on when downstream offers these, without building a program.
+pub fn negotiated_by(element: &str, given: &gst::Caps, offer: &gst::Caps) -> gst::Structure {
+    init();
+    let element = gst::parse::launch(element).unwrap();
+    // SAFETY: the element is a base transform, and both methods take their caps as documented.
+    let fixed: gst::Caps = unsafe {
+        use glib::translate::{IntoGlibPtr, from_glib_full};
+        let transform = element.as_ptr().cast::<gst_base::ffi::GstBaseTransform>();
+        let class = &*(*element.as_ptr().cast::<glib::gobject_ffi::GTypeInstance>())
+            .g_class
+            .cast::<gst_base::ffi::GstBaseTransformClass>();
+        let options: gst::Caps = from_glib_full(class.transform_caps.unwrap()(
+            transform,
+            gst::ffi::GST_PAD_SINK,
+            given.as_mut_ptr(),
+            offer.as_mut_ptr(),
+        ));
+        from_glib_full(class.fixate_caps.unwrap()(
+            transform,
+            gst::ffi::GST_PAD_SINK,
+            given.as_mut_ptr(),
+            options.into_glib_ptr(),
+        ))
+    };
+    fixed.structure(0).unwrap().to_owned()
+}
+
 /// Elements in a gst-check harness, with a bus.
 pub struct Rig {
     pub harness: Harness,

@@ -89,3 +89,12 @@ fn blobs() {
     assert!(!found.is_empty());
     assert_eq!(found.len(), detect(&frame.picture()[0], 0.0, 2).len());
 }
+
+#[test]
+fn scalings() {
+    let mut rng = seeded(136);
+    for (from, to) in [("NV12,chroma-site=mpeg2", "BGRP_F32LE"), ("RGB", "I420,chroma-site=cosited"), ("A420", "AV12")]
+    {
+        crate::scaling::check_random_scalings(from, to, 8, 50, &mut rng);
+    }
+}

@@ -270,24 +270,74 @@ fn resample(grid: &Grid, size: (usize, usize), frame: &Frame, nearest: [bool; 2]
     })
 }
 
-/// What `source`, a picture of a frame like `from`, must become in a frame like `to`. Not yet rounded.
-pub fn convert(source: &Picture, from: &Frame, to: &Frame, options: Options) -> Picture {
-    let (width, height) = (source[0].width, source[0].height);
-    let (input, output) = (Coding::of(from), Coding::of(to));
-    let widen = |channel: usize, value: f64| match from.spec.bits[channel] as i32 {
+fn widen(bits: u32, value: f64, options: Options) -> f64 {
+    match bits as i32 {
         bits @ (5 | 6) => {
             value * 2f64.powi(8 - bits)
                 + if options.zero_low_bits { 0.0 } else { (value / 2f64.powi(2 * bits - 8)).floor() }
         }
         _ => value,
-    };
+    }
+}
+
+pub fn cosited(frame: &Frame) -> [bool; 2] {
+    Coding::of(frame).cosited
+}
+
+pub fn have_one_matrix(a: &Frame, b: &Frame) -> bool {
+    Coding::of(a).red_and_blue == Coding::of(b).red_and_blue
+}
+
+/// A full-size grid, filtered down to a frame's chroma.
+pub fn subsampled(grid: &Grid, like: &Frame) -> Grid {
+    let (across, down) = like.spec.subsampling;
+    resample(grid, (grid.width.div_ceil(across), grid.height.div_ceil(down)), like, [false; 2], false)
+}
+
+/// The grids that the scaler filters. Hue is decoded first.
+pub fn before_scaling(from: &Frame) -> Picture {
+    let widened = |(grid, &bits): (&Grid, &u32)| grid.map(|value| widen(bits, value, Options::default()));
+    let mut picture: Picture = from.picture().iter().zip(&from.spec.bits).map(widened).collect();
+    let coding = Coding::of(from);
+    for index in (0..from.width * from.height).filter(|_| coding.has_hue()) {
+        let rgb = convert_pixel([0, 1, 2].map(|c| picture[c].values[index]), &coding, &Coding::plain(Model::Rgb, 1.0));
+        (0..3).for_each(|c| picture[c].values[index] = rgb[c]);
+    }
+    picture
+}
+
+/// From filtered samples of those grids to samples that are not yet rounded.
+pub fn after_scaling(from: &Frame, to: &Frame) -> impl Fn(Pixel) -> Pixel + use<> {
+    let (rgb, clips) = (Coding::plain(Model::Rgb, 1.0), !from.spec.float);
+    let (input, output) = (if from.spec.has_hue() { rgb } else { Coding::of(from) }, Coding::of(to));
+    move |pixel| {
+        if input.model == Model::Yuv {
+            return convert_pixel(pixel, &input, &output);
+        }
+        let colour = decode(input.model, input.recoded(pixel, &Coding::plain(input.model, 1.0)), 1.0);
+        let clipped = colour.map(|value| value.clamp(0.0, 1.0));
+        convert_pixel(if clips || output.model == Model::Yuv { clipped } else { colour }, &rgb, &output)
+    }
+}
+
+/// An ARGB colour as a frame's samples.
+pub fn border(argb: u32, to: &Frame) -> [f64; 4] {
+    let [alpha, r, g, b] = argb.to_be_bytes().map(f64::from);
+    let [a, b, c] = convert_pixel([r, g, b], &Coding::plain(Model::Rgb, 255.0), &Coding::of(to));
+    [a, b, c, alpha / 255.0 * to.spec.top(to.spec.channels() - 1)]
+}
+
+/// What `source`, a picture of a frame like `from`, must become in a frame like `to`. Not yet rounded.
+pub fn convert(source: &Picture, from: &Frame, to: &Frame, options: Options) -> Picture {
+    let (width, height) = (source[0].width, source[0].height);
+    let (input, output) = (Coding::of(from), Coding::of(to));
     let full_size = |nearest: [bool; 2]| -> Picture {
         let grids: Vec<Grid> = (0..3)
             .map(|channel| match channel % from.spec.channels().min(3) {
                 c @ 1.. if from.spec.subsampling != (1, 1) => {
                     resample(&source[c], (width, height), from, nearest, true)
                 }
-                c => source[c].map(|value| widen(c, value)),
+                c => source[c].map(|value| widen(from.spec.bits[c], value, options)),
             })
             .collect();
         let pixels: Vec<_> = (0..width * height)
@@ -350,6 +400,7 @@ pub fn assert_near(source: &Picture, from: &Frame, exact: &Picture, actual: &Pic
         let top = if output.bits[0] < 8 { 255.0 } else { output.top(channel) };
         let tolerance = match (output.float, is_hue) {
             (true, true) => 0.05,
+            (true, false) if bits == 16 => 5e-4 * exact.values.iter().fold(1.0, |most, value| value.abs().max(most)),
             (true, false) => 1e-5,
             _ if is_inexact => 0.5 + (top * 2e-5).max(0.01),
             _ => 0.5 + 1e-9,

@@ -42,7 +42,7 @@ impl Frame {
         let (planes, size) = match spec.standard {
             Some(_) => standard_planes(&VideoInfo::from_caps(caps).unwrap(), &spec),
             None => {
-                let count = if spec.name.starts_with("RGBP") { 3 } else { 1 };
+                let count = if spec.name.contains("P_F") { 3 } else { 1 };
                 let row_bytes = width * spec.bits.iter().sum::<u32>() as usize / 8 / count;
                 let stride = row_bytes.next_multiple_of(4);
                 let plane = |index| Plane { offset: index * stride * height, stride, row_bytes, rows: height };
@@ -56,7 +56,12 @@ impl Frame {
     pub fn random(caps: &gst::Caps, rng: &mut Rng) -> Self {
         let mut frame = Self::blank(caps);
         rng.fill(&mut frame.bytes);
-        if frame.spec.float {
+        if frame.spec.float && frame.spec.bits[0] == 16 {
+            frame
+                .bytes
+                .chunks_exact_mut(2)
+                .for_each(|sample| sample.copy_from_slice(&rng.u16(0x2800..=0x3c00).to_le_bytes()));
+        } else if frame.spec.float {
             let (has_hue, channels) = (frame.spec.has_hue(), frame.spec.channels());
             for (index, sample) in frame.bytes.chunks_exact_mut(4).enumerate() {
                 let top = if has_hue && index % channels == 0 { 359.99 } else { 1.0 };
@@ -178,13 +183,19 @@ impl Frame {
         }
         let size = self.spec.bits[0] as usize / 8;
         let (plane, index) = if self.planes.len() > 1 {
-            (channel, x)
+            (self.spec.places[channel], x)
         } else {
             (0, x * self.spec.channels() + self.spec.places[channel])
         };
         let bits =
             self.row(plane, y)[index * size..][..size].iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
         match (self.spec.float, size) {
+            (true, 2) => {
+                let (exponent, fraction) = ((bits >> 10 & 31) as i32, (bits & 1023) as f64);
+                let size = if exponent == 0 { fraction } else { (1024.0 + fraction) * 2f64.powi(exponent - 1) }
+                    / 2f64.powi(24);
+                if bits >> 15 == 1 { -size } else { size }
+            }
             (true, 4) => f32::from_bits(bits as u32).into(),
             (true, _) => f64::from_bits(bits),
             (false, _) => bits as f64,

@@ -6,4 +6,5 @@ pub mod colour;
 pub mod filters;
 pub mod frame;
 pub mod picture;
+pub mod scale;
 pub mod spec;

@@ -32,7 +32,7 @@ pub struct Spec {
 impl Spec {
     pub fn of(name: &str) -> Self {
         let format = VideoFormat::from_string(name);
-        if format == VideoFormat::Unknown || name.contains("F32") {
+        if format == VideoFormat::Unknown || name.contains("_F") {
             return Self::added(name);
         }
         let info = VideoFormatInfo::from_format(format);
@@ -63,7 +63,7 @@ impl Spec {
         let places: Vec<usize> = order.chars().filter_map(|letter| stem.find(letter)).collect();
         let has = |part: &str| name.contains(part);
         let bits = [("64LE", 64), ("32LE", 32), ("16LE", 16), ("48", 16)].into_iter().find(|(part, _)| has(part));
-        let float = has("_F32") || has("_F64");
+        let float = has("_F16") || has("_F32") || has("_F64");
         Self {
             name: name.into(),
             model: [(has("_SUM_"), Model::Table), (places.len() == 1, Model::Grey), (true, model)]
@@ -94,7 +94,7 @@ impl Spec {
 
     /// 8, 16 or 32.
     pub fn depth(&self) -> u32 {
-        self.bits[0].next_power_of_two().max(8)
+        if self.float { 32 } else { self.bits[0].next_power_of_two().max(8) }
     }
 
     pub fn subsampling_of(&self, channel: usize) -> (usize, usize) {

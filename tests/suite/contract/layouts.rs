@@ -55,7 +55,11 @@ fn cropped(frame: &Frame, left: usize, top: usize) -> Frame {
 pub fn crops_apply(subject: Subject) {
     let mut rng = seeded(42);
     for format in [subject.planar, "BGR"] {
-        let whole = Frame::random(&caps(format, 96, 64), &mut rng);
+        let mut whole = Frame::random(&caps(format, 96, 64), &mut rng);
+        // No frame holds chroma that lies between samples. `scaling` checks where that goes.
+        if format == "NV12" {
+            whole.bytes[96 * 64..].chunks_mut(2).for_each(|pair| pair.copy_from_slice(&[90, 200]));
+        }
         let part = cropped(&whole, 17, 3);
         let mut buffer = whole.restrided(0, 0, false);
         VideoCropMeta::add(buffer.make_mut(), (17, 3, 79, 61));

@@ -95,6 +95,8 @@ const SAME: (u32, u32, u32, u32) = (10, 10, 20, 20);
 
 contract! {
     colorconvert: "gpucolorconvert name=subject ! capsfilter caps=video/x-raw,format=RGBA", "NV12", super::SAME, [("chroma-filter", "nearest")];
+    convertscale: "gpuconvertscale name=subject fit=stretch ! capsfilter caps=video/x-raw,format=RGBA,width=48,height=32", "NV12", (5, 5, 10, 10),
+        [("method", "lanczos"), ("crop-left", "9"), ("video-direction", "90r"), ("fit", "contain"), ("border-color", "0xff123456")];
     pyrup: "gpupyrup name=subject", "NV12", (20, 20, 40, 40), [];
     pyrdown: "gpupyrdown name=subject", "NV12", (5, 5, 10, 10), [];
     integral: "gpuintegral name=subject", "NV12", super::SAME, [("mode", "squared"), ("pad", "true")];

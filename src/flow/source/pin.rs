@@ -2,14 +2,15 @@
 //!
 //! The pin hangs on the `GstMemory` object, never on its address, and ends just before that is freed.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use glib::translate::IntoGlib;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use crate::device::hooks::Counter;
-use crate::device::{Buffer, CAT, Device, Mapping, Queue};
+use crate::device::hooks::{Counter, Hooks};
+use crate::device::{Buffer, CAT, Driver, Mapping, Queue, Queues};
 
 /// Pinning and unpinning cost as much as several slow uploads.
 const VISITS_BEFORE_PINNING: u32 = 3;
@@ -25,7 +26,7 @@ struct History {
 }
 
 struct Pin {
-    device: &'static Device,
+    hooks: &'static Hooks,
     size: usize,
     _mapping: Mapping,
 }
@@ -34,42 +35,47 @@ impl Pin {
     /// # Safety
     ///
     /// `bytes` must outlive the pin.
-    unsafe fn new(device: &'static Device, bytes: &[u8]) -> Option<Self> {
-        let size = bytes.len();
+    unsafe fn new(queues: &Arc<Queues>, bytes: &[u8]) -> Option<Self> {
+        let (device, size) = (&queues.device, bytes.len());
         if PINNED.load(Relaxed) + size > MOST_PINNED {
             return None;
         }
         // SAFETY: the caller vouches for the bytes, and dropping the mapping waits for its unmap.
-        let mapping = unsafe { Buffer::over(device, bytes) }.and_then(|buffer| buffer.map(Queue::Upload, false));
+        let mapping = unsafe { Buffer::over(device, bytes) }
+            .and_then(|buffer| Mapping::new(&buffer, queues, Queue::Upload, false));
         let mapping = mapping.and_then(|mapping| mapping.ready.wait().map(|()| mapping));
         let mapping = mapping.inspect_err(|error| gst::info!(CAT, "foreign memory stays unpinned: {error}")).ok()?;
         gst::debug!(CAT, "pinned {size} bytes of foreign memory");
         PINNED.fetch_add(size, Relaxed);
         device.hooks.count(Counter::PinnedBytes, size as i64);
-        Some(Self { device, size, _mapping: mapping })
+        Some(Self { hooks: device.hooks, size, _mapping: mapping })
     }
 }
 
 impl Drop for Pin {
     fn drop(&mut self) {
         PINNED.fetch_sub(self.size, Relaxed);
-        self.device.hooks.count(Counter::PinnedBytes, -(self.size as i64));
+        self.hooks.count(Counter::PinnedBytes, -(self.size as i64));
     }
 }
 
 /// Notes that this mapped memory is about to be uploaded. Returns whether it is pinned.
-pub fn visit(device: &'static Device, map: &gst::MemoryMap<gst::memory::Readable>) -> bool {
+pub fn visit(queues: &Arc<Queues>, map: &gst::MemoryMap<gst::memory::Readable>) -> bool {
     // Other allocators may map a memory to a new address each time.
     if map.len() < SMALLEST_PIN
         || !["SystemMemory", "RustGlobalAllocatorMemory"].iter().any(|&kind| map.memory().is_type(kind))
     {
         return false;
     }
+    // Intel's runtime writes to the memory that it maps, which faults where that is read-only.
+    if queues.device.info.driver == Driver::Other && map.memory().flags().contains(gst::MemoryFlags::READONLY) {
+        return false;
+    }
     let mut history = history_of(map.memory()).lock();
     history.visits = history.visits.saturating_add(1);
     if history.visits == VISITS_BEFORE_PINNING {
         // SAFETY: system memory stays in place, and GStreamer drops the history before it frees the bytes.
-        history.pin = unsafe { Pin::new(device, map) };
+        history.pin = unsafe { Pin::new(queues, map) };
     }
     history.pin.is_some()
 }

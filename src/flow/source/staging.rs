@@ -5,60 +5,41 @@ use std::sync::Arc;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use crate::device::{Buffer, Device, Mapping, Queue};
-use crate::error::Result;
+use crate::device::{Buffer, Device, Mapping, Queue, Queues};
+use crate::error::{Result, get_or_try};
 
 /// One core copies at about a tenth of the link's rate. More threads than this gain nothing.
 const MOST_COPY_THREADS: usize = 8;
 const BYTES_PER_COPY_THREAD: usize = 256 << 10;
 const COPY_CHUNK: usize = 128 << 10;
 
-/// Two places, used in turn, so that one frame is staged while the one before uploads.
-pub struct Landing {
-    device: &'static Device,
-    places: [Option<Place>; 2],
-}
+/// Two slots, used in turn, so that one frame is staged while the one before uploads.
+#[derive(Default)]
+pub struct Inbox([Option<Slot>; 2]);
 
-struct Place {
-    buffer: Arc<Buffer>,
+pub(super) struct Slot {
+    pub buffer: Arc<Buffer>,
     staging: Option<Mapping>,
 }
 
-impl Landing {
-    pub fn new(device: &'static Device) -> Self {
-        Self { device, places: [None, None] }
-    }
-
-    pub fn next_frame(&mut self) {
-        self.places.swap(0, 1);
-    }
-
-    fn place(&mut self, size: usize) -> Result<&mut Place> {
-        self.places[0].take_if(|place| place.buffer.size() < size);
-        Ok(match &mut self.places[0] {
-            Some(place) => place,
-            empty => empty.insert(Place { buffer: Buffer::on_device(self.device, size)?, staging: None }),
-        })
-    }
-
-    /// This frame's device buffer, of at least `size` bytes.
-    pub fn buffer(&mut self, size: usize) -> Result<Arc<Buffer>> {
-        Ok(self.place(size)?.buffer.clone())
-    }
-
-    /// Pinned memory as long as that buffer, which no upload reads any more.
-    pub fn staging(&mut self, size: usize) -> Result<*mut u8> {
-        let device = self.device;
-        let place = self.place(size)?;
-        place.buffer.uses(&[Queue::Upload]).settle();
-        Ok(match &mut place.staging {
-            Some(staging) => staging.address(),
-            empty => empty.insert(Mapping::pinned(device, place.buffer.size())?).address(),
-        })
+impl Inbox {
+    /// The slot for the next frame, of at least `size` bytes.
+    pub(super) fn next_slot(&mut self, device: &Arc<Device>, size: usize) -> Result<&mut Slot> {
+        self.0.swap(0, 1);
+        self.0[0].take_if(|slot| slot.buffer.size() < size);
+        get_or_try(&mut self.0[0], || Ok(Slot { buffer: Buffer::on_device(device, size)?, staging: None }))
     }
 }
 
-impl Drop for Place {
+impl Slot {
+    /// Pinned memory as long as the buffer, which no upload reads any more.
+    pub fn staging(&mut self, queues: &Arc<Queues>) -> Result<*mut u8> {
+        self.buffer.uses(&[Queue::Upload]).settle();
+        Ok(get_or_try(&mut self.staging, || Mapping::pinned(queues, self.buffer.size()))?.address())
+    }
+}
+
+impl Drop for Slot {
     fn drop(&mut self) {
         self.buffer.uses(&[Queue::Upload]).settle();
     }

@@ -1,8 +1,8 @@
 //! Colour matrices and ranges.
 
-use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoTransferFunction};
+use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorimetry, VideoTransferFunction};
 
-use super::Model;
+use crate::format::{Model, is_limited};
 
 /// Three rows, each of three weights and a constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,7 +33,9 @@ pub const YCRCB_TO_RGB: Affine = Affine([
 ]);
 
 impl Affine {
-    pub fn scaling([a, b, c]: [f64; 3]) -> Self {
+    pub const IDENTITY: Self = Self::scaling([1.0; 3]);
+
+    pub const fn scaling([a, b, c]: [f64; 3]) -> Self {
         Self([[a, 0.0, 0.0, 0.0], [0.0, b, 0.0, 0.0], [0.0, 0.0, c, 0.0]])
     }
 
@@ -86,15 +88,6 @@ pub fn to_samples(model: Model, maximum: u32, limited_range: bool) -> Affine {
         };
         row
     }))
-}
-
-/// YUV of unknown range is limited.
-pub fn is_limited(model: Model, colorimetry: &VideoColorimetry) -> bool {
-    match (model, colorimetry.range()) {
-        (Model::Yuv, range) => range != VideoColorRange::Range0_255,
-        (Model::Rgb | Model::Grey, range) => range == VideoColorRange::Range16_235,
-        _ => false,
-    }
 }
 
 /// From RGB to a model's samples, both in 0..1, as far as the colorimetry has a say in that.

@@ -1,16 +1,7 @@
-// Reading a block of rows with chroma at every pixel, and the taps for going down again.
+// Reading a block of rows with chroma at every pixel. Blocks and fields are as in chroma_down.cl.
 //
-// FIELDS             2 when the frame is interlaced, else 1. Rows here count within a field.
 // UP_X, UP_Y         filters from the input's chroma to every pixel
-// DOWN_X, DOWN_Y     filters from every pixel to the output's chroma
 
-#define NEAREST 0
-#define COSITED 1
-#define CENTRED 2
-
-#define BLOCK_ROWS MAX(IN_SUB_Y, OUT_SUB_Y)
-// Rows above the block that the filter going down reaches.
-#define ROWS_ABOVE (DOWN_Y == COSITED ? OUT_SUB_Y - 1 : 0)
 #define CHROMA_ROWS_ABOVE (ROWS_ABOVE / IN_SUB_Y + 1)
 #define CHROMA_ROWS (CHROMA_ROWS_ABOVE + BLOCK_ROWS / IN_SUB_Y + 1)
 
@@ -19,15 +10,6 @@
 // How far the pixel at `phase` lies past its chroma sample, where UP_GAIN reaches the next one.
 #define UP_DISTANCE(filter, sub, phase)                                                            \
     ((filter) == NEAREST ? 0 : 2 * (phase) - ((filter) == CENTRED ? (sub) - 1 : 0))
-
-// The weight of the pixel `distance` past a chroma sample's first pixel.
-INLINE float down_weight(int filter, int sub, int distance) {
-    if (filter == NEAREST) return distance == 0;
-    if (filter == CENTRED) return distance >= 0 ? 1.0f / sub : 0.0f;
-    return (float)(sub - MAX(distance, -distance)) / (sub * sub);
-}
-
-INLINE int rows_in_field(int height, int field) { return (height - field + FIELDS - 1) / FIELDS; }
 
 // Where a field's row is in a plane of `rows` rows. Rows outside 0..last repeat the edge.
 INLINE int plane_row(int row, int last, int field, int rows) {
@@ -91,23 +73,4 @@ INLINE void read_block(ints *block, const source *in, int x, int top, int field,
     UNROLLED (int i = 1; i < BLOCK_ROWS; i++)
         if (top + i > last) block[ROWS_ABOVE + i] = block[ROWS_ABOVE + i - 1];
 #endif
-}
-
-// Lanes from `count` on repeat the last one before them.
-INLINE vfloat repeat_edge(vfloat v, int count) {
-    if (count >= LANES) return v;
-    int_lanes lanes = {as_vint(v)};
-    UNROLLED (int i = 1; i < LANES; i++) lanes.lane[i] = i < count ? lanes.lane[i] : lanes.lane[i - 1];
-    return as_vfloat(lanes.all);
-}
-
-// The result is in the first lane of each run of OUT_SUB_X. `left` is the vector before `v`.
-INLINE vfloat down_across(vfloat left, vfloat v) {
-    vfloat sum = v * down_weight(DOWN_X, OUT_SUB_X, 0);
-    UNROLLED (int distance = 1 - OUT_SUB_X; distance < OUT_SUB_X; distance++) {
-        const float weight = down_weight(DOWN_X, OUT_SUB_X, distance);
-        if (distance != 0 && weight != 0.0f)
-            sum = multiply_add(slide_floats(left, v, v, distance), (vfloat)weight, sum);
-    }
-    return sum;
 }

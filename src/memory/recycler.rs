@@ -11,39 +11,38 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::storage::Storage;
-use crate::device::Device;
-use crate::error::Error;
+use crate::device::Queues;
+use crate::report::Reporter;
 
 /// Spare storage that stays unused this long is freed.
 const SPARE_LIFETIME: Duration = Duration::from_secs(5);
 /// After this many frames in a row that nobody mapped, frames are no longer fetched ahead.
 const UNMAPPED_LIMIT: u32 = 2;
 
-/// Tells the owning element of a failure that came to light in a map.
-pub type Reporter = Arc<dyn Fn(&Error) + Send + Sync>;
-
-pub struct Store {
-    device: &'static Device,
+pub struct Recycler {
     size: usize,
-    reporter: Reporter,
-    spares: Mutex<VecDeque<(Storage, Instant)>>,
+    reporter: Arc<Reporter>,
+    spares: Mutex<VecDeque<(Box<Storage>, Instant)>>,
     unmapped_in_a_row: AtomicU32,
 }
 
-impl Store {
-    pub fn new(device: &'static Device, size: usize, reporter: Reporter) -> Arc<Self> {
+impl Recycler {
+    pub fn new(size: usize, reporter: &Arc<Reporter>) -> Arc<Self> {
         // Fetching starts at once: a stream that starts with a late fetch leaves NVIDIA's driver spinning a core.
         let unmapped_in_a_row = AtomicU32::new(0);
-        Arc::new(Self { device, size, reporter, spares: Mutex::default(), unmapped_in_a_row })
+        Arc::new(Self { size, reporter: reporter.clone(), spares: Mutex::default(), unmapped_in_a_row })
     }
 
-    pub fn lease(self: &Arc<Self>) -> Lease {
+    /// The queues must always be of one device.
+    pub fn lease(self: &Arc<Self>, queues: &Arc<Queues>) -> Lease {
         let mut spares = self.spares.lock();
         let (newest, _stale) = (spares.pop_back(), spares.pop_front_if(|(_, since)| since.elapsed() > SPARE_LIFETIME));
         drop(spares);
+        let mut storage = newest.map_or_else(|| Box::new(Storage::new(queues, self.size)), |(storage, _)| storage);
+        storage.reuse(queues);
         Lease {
-            storage: newest.map_or_else(|| Storage::new(self.device, self.size), |(storage, _)| storage),
-            store: Arc::downgrade(self),
+            storage: Some(storage),
+            recycler: Arc::downgrade(self),
             reporter: self.reporter.clone(),
             was_mapped: AtomicBool::new(false),
         }
@@ -58,33 +57,36 @@ impl Store {
     }
 }
 
-/// Storage on loan to a `GstMemory`, which may outlive the store.
+/// Storage on loan to a `GstMemory`, which may outlive the recycler.
 pub struct Lease {
-    pub storage: Storage,
-    store: Weak<Store>,
-    reporter: Reporter,
+    /// `None` only while it is being dropped.
+    storage: Option<Box<Storage>>,
+    recycler: Weak<Recycler>,
+    reporter: Arc<Reporter>,
     was_mapped: AtomicBool,
 }
 
 impl Lease {
+    pub fn storage(&self) -> &Storage {
+        self.storage.as_ref().expect("a lease has its storage until it ends")
+    }
+
     pub fn map(&self, write: bool) -> Option<*mut u8> {
         if !self.was_mapped.swap(true, Relaxed)
-            && let Some(store) = self.store.upgrade()
+            && let Some(recycler) = self.recycler.upgrade()
         {
-            store.unmapped_in_a_row.store(0, Relaxed);
+            recycler.unmapped_in_a_row.store(0, Relaxed);
         }
-        self.storage.map(write).inspect_err(|error| (self.reporter)(error)).ok()
+        self.storage().map(write).inspect_err(|error| self.reporter.report(error)).ok()
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let Some(store) = self.store.upgrade() else { return };
-        if !*self.was_mapped.get_mut() && store.frames_get_mapped() {
-            store.unmapped_in_a_row.fetch_add(1, Relaxed);
+        let Some((recycler, storage)) = self.recycler.upgrade().zip(self.storage.take()) else { return };
+        if !*self.was_mapped.get_mut() && recycler.frames_get_mapped() {
+            recycler.unmapped_in_a_row.fetch_add(1, Relaxed);
         }
-        let mut storage = std::mem::replace(&mut self.storage, Storage::new(store.device, 0));
-        storage.forget_contents();
-        store.spares.lock().push_back((storage, Instant::now()));
+        recycler.spares.lock().push_back((storage, Instant::now()));
     }
 }

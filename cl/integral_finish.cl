@@ -1,55 +1,10 @@
-// The integral image, in two launches that share nothing between work-groups. The first sums each
-// column down to the top of each band of rows. In the second, one work-group finishes each band.
-//
-// The bands are grouped in runs. For each channel, `columns` has a row of `vectors` sums for each
-// band, from the top of its run on, and then one for each run, from the top of the frame on.
+// The integral image's second launch, in which one work-group finishes each band.
 //
 // ROWS                       rows that are taken together. A band is a multiple of it.
 // PAD                        1: an entry leaves out its own row and column
 // TABLE_TYPE                 the type of the table's entries
 // PICTURE(p)                 if defined, the steps from `floats` in 0..1 to a picture's samples
-// INTEGRAL_COLUMNS or INTEGRAL_FINISH chooses the kernel
 
-#define EACH_IN_CHANNEL(c) UNROLLED (int c = 0; c < IN_CHANNELS; c++)
-#define COLUMN_SUMS(row, c, x) columns[((long)(row) * IN_CHANNELS + (c)) * vectors + (x) / LANES]
-#define COLUMN_PARAMETERS global sums *restrict columns, int vectors, int band_rows, int bands, int run_bands
-
-#ifdef INTEGRAL_COLUMNS
-// A work-group spans the frame's height, with one run to each of its rows of work-items.
-KERNEL integral_columns(SOURCE_PARAMETERS, COLUMN_PARAMETERS) {
-    const source in = SOURCE;
-    const int x = get_global_id(0) * LANES, run = get_local_id(1);
-    const int end = x < in.width ? min((run + 1) * run_bands, bands) : 0;
-    sums sum[IN_CHANNELS] = {{{0}}};
-    for (int band = run * run_bands; band < end; band++) {
-        EACH_IN_CHANNEL(c) COLUMN_SUMS(band, c, x) = sum[c];
-        // No band lies below the last one, which may also be short.
-        for (int y = band * band_rows; band + 1 < bands && y < (band + 1) * band_rows; y += ROWS)
-            UNROLLED (int i = 0; i < ROWS; i++) {
-                const ints pixels = read_pixels(&in, x, y + i);
-                EACH_IN_CHANNEL(c) sum[c] = add_sums(sum[c], terms_of(pixels.c[c]));
-            }
-    }
-#if GROUP_Y > 1
-    // Each round doubles the number of runs that a sum covers.
-    local sums run_totals[IN_CHANNELS][GROUP_Y][GROUP_X];
-    const int item = get_local_id(0);
-    for (int reach = 1; reach < GROUP_Y; reach *= 2) {
-        EACH_IN_CHANNEL(c) run_totals[c][run][item] = sum[c];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (run >= reach) EACH_IN_CHANNEL(c) sum[c] = add_sums(sum[c], run_totals[c][run - reach][item]);
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-#endif
-    if (x >= in.width) return;
-    EACH_IN_CHANNEL(c) {
-        if (run == 0) COLUMN_SUMS(bands, c, x) = (sums){{0}};
-        if (end < bands) COLUMN_SUMS(bands + run + 1, c, x) = sum[c];
-    }
-}
-#endif
-
-#ifdef INTEGRAL_FINISH
 // One line for each row and channel, with an entry for each work-item.
 #define LINES (ROWS * IN_CHANNELS)
 #define RUN MIN(GROUP_X, 8)
@@ -112,7 +67,7 @@ INLINE void write_sums(const target *out, const sums *row, int x, int y, float p
 #endif
 }
 
-KERNEL integral_finish(SOURCE_PARAMETERS, TARGET_PARAMETERS, COLUMN_PARAMETERS, float picture_scale) {
+KERNEL integral_finish(FRAME_PARAMETERS, COLUMN_PARAMETERS, float picture_scale) {
     const source in = SOURCE;
     DECLARE_TARGET(out);
     const int band = get_group_id(1), bottom = min((band + 1) * band_rows, out.height);
@@ -157,4 +112,3 @@ KERNEL integral_finish(SOURCE_PARAMETERS, TARGET_PARAMETERS, COLUMN_PARAMETERS, 
         }
     }
 }
-#endif

@@ -1,0 +1,78 @@
+//! Choosing a scaler's output size and pixel shape.
+
+use gst::Fraction;
+
+use crate::scale::Shape;
+
+const PIXEL_SHAPE: &str = "pixel-aspect-ratio";
+
+/// Lets the other pad have any size and pixel shape.
+pub fn open_size(structure: &mut gst::StructureRef) {
+    for side in ["width", "height"] {
+        structure.set(side, gst::IntRange::new(1, i32::MAX));
+    }
+    if structure.has_field(PIXEL_SHAPE) {
+        structure.set(PIXEL_SHAPE, gst::FractionRange::new(Fraction::new(1, i32::MAX), Fraction::new(i32::MAX, 1)));
+    }
+}
+
+/// The nearest that caps can hold.
+fn fraction(above: u128, below: u128) -> Fraction {
+    let (mut divisor, mut rest) = (above, below);
+    while rest > 0 {
+        (divisor, rest) = (rest, divisor % rest);
+    }
+    let divisor = divisor * (above.max(below) / divisor).div_ceil(i32::MAX as u128);
+    Fraction::new((above / divisor).max(1) as i32, (below / divisor).max(1) as i32)
+}
+
+struct Allowed<'a>(&'a gst::StructureRef);
+
+impl Allowed<'_> {
+    fn side(&self, field: &str, wanted: u128) -> u128 {
+        let mut copy = self.0.to_owned();
+        copy.fixate_field_nearest_int(field, wanted.clamp(1, i32::MAX as u128) as i32);
+        copy.get::<i32>(field).map_or(wanted, |side| side.max(1) as u128)
+    }
+
+    fn pixel(&self, wanted: Fraction) -> Fraction {
+        let mut copy = self.0.to_owned();
+        if copy.has_field(PIXEL_SHAPE) {
+            copy.fixate_field_nearest_fraction(PIXEL_SHAPE, wanted);
+        }
+        copy.get(PIXEL_SHAPE).unwrap_or(wanted)
+    }
+}
+
+/// Fixes both so that the picture keeps its shape on a display, if `chosen` allows that. Unless pixels are to be
+/// square, they change shape before a side changes, as in `videoconvertscale`.
+pub fn choose_size(picture: Shape, prefers_square: bool, chosen: &mut gst::StructureRef) {
+    let allowed = Allowed(chosen);
+    let [own_width, own_height] = [picture.size.0, picture.size.1].map(u128::from);
+    let (wide, high) = (own_width * u128::from(picture.pixel.0), own_height * u128::from(picture.pixel.1));
+    let (width, height) = (allowed.side("width", own_width), allowed.side("height", own_height));
+    let exact = fraction(wide * height, high * width);
+    let pixel = allowed.pixel(if prefers_square { Fraction::new(1, 1) } else { exact });
+
+    // The picture's shape in pixels of that kind, and each side as it follows from the other.
+    let (across, down) = (wide * pixel.denom().max(1) as u128, high * pixel.numer().max(1) as u128);
+    let (ideal_width, ideal_height) = ((height * across + down / 2) / down, (width * down + across / 2) / across);
+    let keeping_height = (allowed.side("width", ideal_width), height);
+    let keeping_width = (width, allowed.side("height", ideal_height));
+    let border_if_height_is_kept = keeping_height.0.abs_diff(ideal_width) * height;
+    let border_if_width_is_kept = keeping_width.1.abs_diff(ideal_height) * width;
+    let pixel_is_given = prefers_square || chosen.get::<Fraction>(PIXEL_SHAPE).is_ok();
+    let size = match (chosen.get::<i32>("width").is_ok(), chosen.get::<i32>("height").is_ok()) {
+        _ if pixel == exact => (width, height),
+        (true, _) => keeping_width,
+        (_, true) => keeping_height,
+        _ if !pixel_is_given && border_if_height_is_kept.min(border_if_width_is_kept) > 0 => (width, height),
+        _ if border_if_width_is_kept < border_if_height_is_kept => keeping_width,
+        _ => keeping_height,
+    };
+    chosen.set("width", size.0 as i32);
+    chosen.set("height", size.1 as i32);
+    if chosen.has_field(PIXEL_SHAPE) || pixel != Fraction::new(1, 1) {
+        chosen.set(PIXEL_SHAPE, pixel);
+    }
+}

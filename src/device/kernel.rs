@@ -1,0 +1,111 @@
+//! A program's kernel, and launching it.
+
+use std::ffi::CStr;
+use std::ptr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use opencl3::{command_queue, kernel as cl};
+
+use super::program::{Program, Slot};
+use super::{Buffer, Device, Event, Fence, Handle, Queue, Queues, failed_to};
+use crate::error::Result;
+
+#[derive(Clone, Copy)]
+pub enum Argument<'a> {
+    Buffer(&'a Buffer),
+    NoBuffer,
+    Value(&'a [u8]),
+}
+
+impl<'a> Argument<'a> {
+    pub fn value<T: bytemuck::NoUninit>(value: &'a T) -> Self {
+        Self::Value(bytemuck::bytes_of(value))
+    }
+}
+
+/// A kernel holds its arguments, so each user has its own.
+pub struct Kernel {
+    handle: Handle,
+    program: Slot,
+    /// What tells each argument that the driver has from any other. Setting one again would cost it time.
+    arguments: Vec<Vec<u8>>,
+    /// The largest work-group that its registers leave room for.
+    pub max_group_items: usize,
+}
+
+impl Kernel {
+    pub fn new(device: &Device, source: &str, name: &CStr) -> Result<Self> {
+        let program = device.programs.slot(source);
+        let built = program.get_or_try_init(|| Program::build(device, source, name))?;
+        let handle = cl::create_kernel(built.handle.0, name).map_err(device.failed_to("make a kernel"))?;
+        let mut kernel = Self { handle: Handle(handle), program, arguments: Vec::new(), max_group_items: 0 };
+        kernel.max_group_items =
+            cl::get_kernel_work_group_info(handle, device.info.id.0, cl::CL_KERNEL_WORK_GROUP_SIZE)
+                .map(usize::from)
+                .map_err(failed_to("query a kernel"))?;
+        Ok(kernel)
+    }
+
+    fn set_arguments(&mut self, arguments: &[Argument]) -> Result<()> {
+        self.arguments.resize(arguments.len(), Vec::new());
+        for ((index, argument), known) in (0..).zip(arguments).zip(&mut self.arguments) {
+            let (identity, size, value) = match argument {
+                Argument::Buffer(buffer) => {
+                    (bytemuck::bytes_of(&buffer.serial), size_of::<Handle>(), ptr::from_ref(&buffer.handle.0).cast())
+                }
+                Argument::NoBuffer => (&[0][..], size_of::<Handle>(), ptr::null()),
+                Argument::Value(bytes) => (*bytes, bytes.len(), bytes.as_ptr().cast()),
+            };
+            if known != identity {
+                // SAFETY: the driver copies `size` bytes from `value` before it returns.
+                unsafe { cl::set_kernel_arg(self.handle.0, index, size, value) }
+                    .map_err(failed_to("set a kernel's argument"))?;
+                identity.clone_into(known);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs at least `items` work-items, in whole groups.
+    pub fn launch(
+        &mut self,
+        queues: &Arc<Queues>,
+        arguments: &[Argument],
+        (items, group): ([usize; 2], [usize; 2]),
+        after: &Fence,
+    ) -> Result<Event> {
+        self.set_arguments(arguments)?;
+        let items = [0, 1].map(|axis| items[axis].next_multiple_of(group[axis]));
+        // SAFETY: both sizes have two entries, and the plugin's kernels stay within the frames that they are given.
+        let event = queues.enqueue(Queue::Kernel, "run a kernel", after, |on, count, waits| unsafe {
+            command_queue::enqueue_nd_range_kernel(
+                on,
+                self.handle.0,
+                2,
+                ptr::null(),
+                items.as_ptr(),
+                group.as_ptr(),
+                count,
+                waits,
+            )
+        })?;
+        for argument in arguments {
+            if let Argument::Buffer(buffer) = argument {
+                buffer.note_use(Queue::Kernel, &event);
+            }
+        }
+        // Otherwise a pipeline would preroll, start its clock, and only then wait for the build.
+        if let Some(program) = self.program.get().filter(|program| !program.has_run.load(Relaxed)) {
+            program.has_run.store(event.wait().is_ok(), Relaxed);
+        }
+        Ok(event)
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        // SAFETY: this is the only owner. The driver keeps the kernel until its launches have ended.
+        let _ = unsafe { cl::release_kernel(self.handle.0) };
+    }
+}

@@ -1,0 +1,78 @@
+//! The caps that the converters offer, and those that they settle on.
+
+use super::settings::Settings;
+use crate::caps;
+use crate::format::{FrameInfo, Model};
+use crate::scale::{Fit, Shape};
+
+/// Encoders repeat any colorimetry that they are shown, on all their formats, so none is shown.
+pub fn offers(settings: &Settings, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
+    let mut other = structure.to_owned();
+    other.remove_field("format");
+    other.remove_fields(caps::COLOUR_FIELDS);
+    let Some(framing) = settings.framing() else { return vec![other] };
+    caps::size::open_size(&mut other);
+    caps::forget_pyramid(&mut other);
+    let can_normalise =
+        |format: &crate::format::Format| format.is_float() && matches!(format.model, Model::Rgb | Model::Grey);
+    let mut one_picture = other.clone();
+    caps::as_one_picture(direction, &mut one_picture);
+    let mut offers = if framing.swaps_axes() { vec![one_picture] } else { vec![other, one_picture] };
+    if direction == gst::PadDirection::Src {
+        let progressive = gst::Structure::builder(structure.name()).field("interlace-mode", "progressive").build();
+        offers.truncate(offers.len() - usize::from(!structure.can_intersect(&progressive)));
+        offers.retain(|_| !settings.normalises() || caps::formats_of(structure).iter().any(can_normalise));
+    } else if settings.normalises() {
+        offers.iter_mut().for_each(|offer| offer.set("format", caps::format_list(caps::pictures_where(can_normalise))));
+    }
+    offers
+}
+
+/// Whether `offers` gives the same under both.
+pub fn offers_alike(a: &Settings, b: &Settings) -> bool {
+    let what_counts =
+        |settings: &Settings| (settings.normalises(), settings.framing().map(|framing| framing.swaps_axes()));
+    what_counts(a) == what_counts(b)
+}
+
+pub fn fixate(settings: &Settings, given: &gst::Caps, options: &gst::Caps) -> gst::Caps {
+    let squares_pixels = settings.framing().is_some_and(|framing| framing.fit != Fit::Auto);
+    if settings.is_neutral() && !squares_pixels && given.is_subset(options) {
+        return given.clone();
+    }
+    // Caps that cannot be used get their error when they are set.
+    let Ok(from) = FrameInfo::from_caps(given) else {
+        return caps::fixated(options.structure(0).map(ToOwned::to_owned));
+    };
+    let keeps_fields =
+        |option: &&gst::StructureRef| from.may_be_interlaced() && option.get("interlace-mode") != Ok("progressive");
+    let with_fields: gst::Caps = options.iter().filter(keeps_fields).map(ToOwned::to_owned).collect();
+    let mut chosen = caps::colour::choose_format(&from, if with_fields.is_empty() { options } else { &with_fields });
+    if let Some(chosen) = &mut chosen {
+        if let Some(framing) = settings.framing() {
+            caps::size::choose_size(
+                framing.picture(Shape::of(&from)).unwrap_or(Shape::of(&from)),
+                squares_pixels,
+                chosen,
+            );
+        }
+        caps::colour::describe_colour(&from, chosen);
+    }
+    let mut fixed = caps::fixated(chosen);
+    let Ok(to) = FrameInfo::from_caps(&fixed) else { return fixed };
+    // Downstream may list fields that upstream leaves to their defaults. That is no reason to convert.
+    if to == from && settings.is_neutral() {
+        return given.clone();
+    }
+    let geometry = settings.framing().and_then(|framing| framing.geometry(Shape::of(&from), Shape::of(&to)).ok());
+    if let Some(fields) =
+        fixed.make_mut().structure_mut(0).filter(|_| geometry.is_some_and(|geometry| geometry.swaps_fields()))
+    {
+        match fields.get("field-order") {
+            Ok("top-field-first") => fields.set("field-order", "bottom-field-first"),
+            Ok("bottom-field-first") => fields.set("field-order", "top-field-first"),
+            _ => {}
+        }
+    }
+    fixed
+}

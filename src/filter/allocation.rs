@@ -1,0 +1,45 @@
+//! Answering and reading allocation queries.
+
+use std::sync::Arc;
+
+use gst::prelude::*;
+use gst::query::Allocation;
+
+use crate::device::Queues;
+use crate::format::FrameInfo;
+use crate::memory::Pool;
+use crate::report::Reporter;
+
+/// Upstream fills one frame while another uploads and a third waits.
+const PROPOSED_FRAMES: u32 = 3;
+
+pub fn propose_pool(
+    query: &mut Allocation,
+    queues: &Arc<Queues>,
+    reporter: &Arc<Reporter>,
+) -> Result<(), glib::BoolError> {
+    let (caps, needs_pool) = query.get_owned();
+    let Some(size) = caps.as_ref().and_then(|caps| u32::try_from(FrameInfo::from_caps(caps).ok()?.size).ok()) else {
+        return Ok(());
+    };
+    let pool = needs_pool.then(|| Pool::new(queues, reporter));
+    if let Some(pool) = &pool {
+        let mut config = pool.config();
+        config.set_params(caps.as_ref(), size, PROPOSED_FRAMES, 0);
+        pool.set_config(config)?;
+    }
+    // No maximum: libav's decoders drop a pool that has a small one.
+    query.add_allocation_pool(pool.as_ref(), size, PROPOSED_FRAMES, 0);
+    Ok(())
+}
+
+/// Whether one of the plugin's elements answered.
+pub fn has_our_pool(query: &Allocation) -> bool {
+    query.allocation_pools().any(|(pool, ..)| pool.is_some_and(|pool| pool.is::<Pool>()))
+}
+
+pub fn remove_pools(query: &mut Allocation) {
+    for _ in 0..query.allocation_pools().count() {
+        query.remove_nth_allocation_pool(0);
+    }
+}

@@ -1,0 +1,117 @@
+//! Where an input buffer's planes lie, after its metas, checked against its size.
+
+use std::ops::Range;
+
+use gst_video::prelude::*;
+use gst_video::{VideoBufferFlags, VideoCropMeta, VideoInterlaceMode, VideoMeta};
+
+use crate::error::{Result, require};
+use crate::format::{FrameInfo, MAX_SIDE};
+use crate::geometry::Rect;
+
+#[derive(Clone)]
+pub struct PlaneBytes {
+    /// The first pixel.
+    pub origin: usize,
+    pub stride: i32,
+    /// The frame's rows to one of the plane's.
+    pub rows_per_row: u32,
+    /// From the first to the last byte of any row.
+    pub extent: Range<usize>,
+}
+
+impl PlaneBytes {
+    /// In the default layout.
+    pub fn all_of(info: &FrameInfo) -> Vec<Self> {
+        let planes = info.planes.iter().enumerate().map(|(index, plane)| Self {
+            origin: plane.offset,
+            stride: plane.stride,
+            rows_per_row: info.format.plane_subsampling(index).1,
+            extent: plane.offset..plane.offset + info.rows(index) as usize * plane.stride as usize,
+        });
+        planes.collect()
+    }
+
+    /// The same plane, once byte `from` is called `to`.
+    pub fn moved(&self, from: usize, to: usize) -> Self {
+        let at = |offset: usize| offset - from + to;
+        Self { origin: at(self.origin), extent: at(self.extent.start)..at(self.extent.end), ..*self }
+    }
+}
+
+pub struct Layout {
+    pub planes: Vec<PlaneBytes>,
+    /// The size of the picture in those planes.
+    pub size: (u32, u32),
+    /// The caps' frame, if it is only a part of that. Pixels share chroma across its edges, so it cannot be cut out.
+    pub window: Option<Rect>,
+    pub interlaced: bool,
+    pub chroma_rows: u32,
+}
+
+/// A crop meta that cuts the caps' frame out of a larger one.
+/// Any other crop meta is about the caps' frame, and stays for a later element.
+pub fn applied_crop(buffer: &gst::BufferRef, info: &FrameInfo) -> Option<Rect> {
+    let (x, y, width, height) = buffer.meta::<VideoCropMeta>()?.rect();
+    ((width, height) == info.sides()).then_some(Rect { x, y, width, height })
+}
+
+impl Layout {
+    pub fn of(buffer: &gst::BufferRef, info: &FrameInfo) -> Result<Self> {
+        let (format, crop) = (&info.format, applied_crop(buffer, info));
+        let wanted = crop.unwrap_or(Rect::sized(info.sides()));
+        let (width, height) = buffer.meta::<VideoMeta>().map_or(info.sides(), |meta| (meta.width(), meta.height()));
+        require!(
+            wanted.x.saturating_add(info.width) <= width && wanted.y.saturating_add(info.height) <= height,
+            "The buffer holds a {width}x{height} frame, but its caps and crop ask for {info} at {},{}",
+            wanted.x,
+            wanted.y
+        );
+        let window = crop.filter(|crop| format.is_subsampled() && crop.size() != (width, height));
+        let part = if window.is_some() { Rect::sized((width, height)) } else { wanted };
+        require!(
+            window.is_none() || width.max(height) <= 2 * MAX_SIDE,
+            "The buffer holds a {width}x{height} frame, and a side of one to crop may be at most {}",
+            2 * MAX_SIDE
+        );
+        let layouts = info.layout_of(buffer)?;
+        let interlaced = match info.interlace_mode {
+            VideoInterlaceMode::Mixed => buffer.video_flags().contains(VideoBufferFlags::INTERLACED),
+            _ => info.may_be_interlaced(),
+        };
+        let place = |plane: usize, with_field_rows: bool| {
+            let (layout, row_bytes) = (layouts[plane], format.row_bytes(plane, part.width) as i128);
+            let row = |y: u32| {
+                layout.offset as i128
+                    + format.row_bytes(plane, part.x) as i128
+                    + i128::from(part.y + y) * i128::from(layout.stride)
+            };
+            let rows = format.rows(plane, part.height, with_field_rows);
+            let (start, end) = (row(0).min(row(rows - 1)), row(0).max(row(rows - 1)) + row_bytes);
+            require!(
+                rows == 1 || i128::from(layout.stride).abs() >= row_bytes,
+                "Plane {plane} of a {info} frame has rows of {row_bytes} bytes, but its stride is {}",
+                layout.stride
+            );
+            require!(
+                start >= 0 && end <= buffer.size() as i128,
+                "The buffer has {} bytes, but plane {plane} of a {info} frame with stride {} lies at bytes {start} to {end}",
+                buffer.size(),
+                layout.stride
+            );
+            Ok(PlaneBytes {
+                origin: row(0) as usize,
+                stride: layout.stride,
+                rows_per_row: format.plane_subsampling(plane).1,
+                extent: start as usize..end as usize,
+            })
+        };
+        let place_all = |with_field_rows| -> Result<Self> {
+            let planes = (0..layouts.len()).map(|plane| place(plane, with_field_rows)).collect::<Result<_>>()?;
+            let chroma_rows = format.rows(format.chroma_plane(), part.height, with_field_rows);
+            Ok(Self { planes, size: part.size(), window, interlaced, chroma_rows })
+        };
+        // Not every producer has room for the second field's last chroma row.
+        place_all(interlaced).or_else(|_| place_all(false))
+    }
+}

@@ -1,0 +1,95 @@
+//! Where a frame comes from. Each kind of memory is a `Source` in a file of its own, and `Input::open` picks one.
+
+mod foreign;
+mod in_place;
+mod own;
+mod pin;
+mod regions;
+mod staging;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use own::own_storage;
+pub use staging::Inbox;
+
+use super::layout::{Layout, PlaneBytes};
+use crate::device::{Buffer, Fence, Queues};
+use crate::error::Result;
+use crate::format::FrameInfo;
+use crate::ops::{DeviceFrame, Plane};
+
+/// Chroma filters reach no further than this many rows beyond a window.
+const ROWS_AROUND_A_WINDOW: u32 = 32;
+
+/// Lasts while an element enqueues its reads. Dropping it waits until borrowed memory is no longer needed.
+trait Source {
+    /// Whether the frame has to cross the link.
+    fn needs_upload(&self) -> bool {
+        false
+    }
+
+    /// Enqueues what brings these rows of a picture `height` high to the device, and adds that to `ready`.
+    fn bring(&mut self, _rows: Range<u32>, _height: u32, _ready: &mut Fence) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called once all reads are enqueued. Returns what was enqueued in finishing.
+    fn finish(&mut self, _ready: &Fence) -> Result<Fence> {
+        Ok(Fence::default())
+    }
+}
+
+/// A source, the planes in which kernels find its frame, and what those depend on so far.
+struct Opened<'a> {
+    source: Box<dyn Source + 'a>,
+    planes: Vec<Plane>,
+    ready: Fence,
+}
+
+pub struct Input<'a> {
+    pub frame: DeviceFrame,
+    /// What the frame's contents depend on, the uploads so far included.
+    pub ready: Fence,
+    source: Box<dyn Source + 'a>,
+}
+
+impl<'a> Input<'a> {
+    pub fn open(queues: &Arc<Queues>, buffer: &'a gst::BufferRef, info: &FrameInfo, inbox: &mut Inbox) -> Result<Self> {
+        let Layout { planes, size: (width, height), window, interlaced, chroma_rows } = Layout::of(buffer, info)?;
+        let Opened { source, planes, ready } = match own::open(queues, buffer, &planes)? {
+            Some(opened) => opened,
+            None if queues.device.is_cpu() => in_place::open(queues, buffer, &planes)?,
+            None => foreign::open(queues, buffer, &planes, inbox)?,
+        };
+        let frame = DeviceFrame { format: info.format, width, height, window, interlaced, chroma_rows, planes };
+        Ok(Self { frame, ready, source })
+    }
+
+    pub fn needs_upload(&self) -> bool {
+        self.source.needs_upload()
+    }
+
+    /// Has these rows of the caps' frame come to the device.
+    pub fn bring(&mut self, mut rows: Range<u32>) -> Result<()> {
+        if let Some(window) = self.frame.window {
+            rows = (window.y + rows.start).saturating_sub(ROWS_AROUND_A_WINDOW)
+                ..window.y + rows.end + ROWS_AROUND_A_WINDOW;
+        }
+        if self.frame.interlaced {
+            // The two fields' chroma rows alternate.
+            let step = 2 * self.frame.format.subsampling.1;
+            rows = rows.start / step * step..rows.end.next_multiple_of(step);
+        }
+        self.source.bring(rows, self.frame.height, &mut self.ready)
+    }
+
+    /// Call once all reads are enqueued. Returns what was enqueued in finishing.
+    pub fn finish(mut self) -> Result<Fence> {
+        self.source.finish(&self.ready)
+    }
+}
+
+fn in_buffer(plane: &PlaneBytes, buffer: &Arc<Buffer>) -> Plane {
+    Plane { buffer: buffer.clone(), offset: plane.origin, stride: plane.stride }
+}

@@ -1,0 +1,90 @@
+//! Cuts one transfer into the bytes that stripes of rows need, so that none moves twice or in vain.
+
+use std::ops::Range;
+
+use super::layout::PlaneBytes;
+
+pub struct Stripes(Vec<Segment>);
+
+struct Segment {
+    bytes: Range<usize>,
+    /// The plane that the segment holds, or `None` if it must go whole.
+    plane: Option<PlaneBytes>,
+    sent: Option<Range<usize>>,
+}
+
+impl Stripes {
+    /// `bytes` holds all of `planes`.
+    pub fn new(bytes: Range<usize>, mut planes: Vec<PlaneBytes>) -> Self {
+        planes.sort_by_key(|plane| plane.origin);
+        let are_in_order = planes.iter().all(|plane| plane.stride > 0)
+            && planes.windows(2).all(|pair| pair[0].extent.end <= pair[1].origin);
+        if !are_in_order {
+            return Self(vec![Segment { bytes, plane: None, sent: None }]);
+        }
+        let segments = planes.iter().enumerate().map(|(index, plane)| {
+            let start = if index == 0 { bytes.start } else { plane.origin };
+            let end = planes.get(index + 1).map_or(bytes.end, |next| next.origin);
+            Segment { bytes: start..end, plane: Some(plane.clone()), sent: None }
+        });
+        Self(segments.collect())
+    }
+
+    /// What is still unsent of these rows of a frame that is `height` high, and of any between them and earlier ones.
+    pub fn advance(&mut self, rows: Range<u32>, height: u32) -> Vec<Range<usize>> {
+        let mut ranges: Vec<Range<usize>> = Vec::new();
+        for Segment { bytes, plane, sent } in &mut self.0 {
+            let start_of =
+                |plane: &PlaneBytes, row: u32| bytes.end.min(plane.origin + row as usize * plane.stride as usize);
+            let start = plane
+                .as_ref()
+                .filter(|_| rows.start > 0)
+                .map_or(bytes.start, |p| start_of(p, rows.start / p.rows_per_row));
+            let end = plane
+                .as_ref()
+                .filter(|_| rows.end < height)
+                .map_or(bytes.end, |p| start_of(p, rows.end.div_ceil(p.rows_per_row)));
+            let before = sent.clone().unwrap_or(start..start);
+            *sent = Some(start.min(before.start)..end.max(before.end));
+            for range in [start..before.start, before.end..end].into_iter().filter(|range| !range.is_empty()) {
+                match ranges.last_mut() {
+                    Some(last) if last.end == range.start => last.end = range.end,
+                    _ => ranges.push(range),
+                }
+            }
+        }
+        ranges
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.0.iter().all(|segment| segment.sent.as_ref() == Some(&segment.bytes))
+    }
+}
+
+#[cfg(test)]
+#[allow(clippy::single_range_in_vec_init)]
+mod tests {
+    use super::*;
+
+    /// NV12 of 8 rows with a stride of 10, and padding after each plane.
+    fn nv12(stride: i32) -> Stripes {
+        let plane = |origin, rows_per_row, end| PlaneBytes { origin, stride, rows_per_row, extent: origin..end };
+        Stripes::new(0..150, vec![plane(0, 1, 78), plane(100, 2, 138)])
+    }
+
+    #[test]
+    fn a_whole_frame_is_one_transfer() {
+        assert_eq!(nv12(10).advance(0..8, 8), [0..150]);
+        assert_eq!(nv12(-10).advance(2..3, 8), [0..150]);
+    }
+
+    #[test]
+    fn stripes_grow_either_way_and_repeat_nothing() {
+        let mut stripes = nv12(10);
+        assert_eq!(stripes.advance(3..5, 8), [30..50, 110..130]);
+        assert_eq!(stripes.advance(0..4, 8), [0..30, 100..110]);
+        assert!(stripes.advance(1..5, 8).is_empty() && !stripes.is_complete());
+        assert_eq!(stripes.advance(7..8, 8), [50..100, 130..150]);
+        assert!(stripes.is_complete());
+    }
+}

@@ -1,0 +1,189 @@
+//! Where an output's pixels come from. Stripes, uploads and metas all follow from this.
+
+use std::ops::Range;
+
+/// Whole pixels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rect {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Rect {
+    pub fn sized((width, height): (u32, u32)) -> Self {
+        Self { x: 0, y: 0, width, height }
+    }
+
+    pub fn size(&self) -> (u32, u32) {
+        (self.width, self.height)
+    }
+
+    pub fn rows(&self) -> Range<u32> {
+        self.y..self.y + self.height
+    }
+
+    pub fn edges(&self) -> Edges {
+        let [x, y, width, height] = [self.x, self.y, self.width, self.height].map(f64::from);
+        [[x, x + width], [y, y + height]]
+    }
+}
+
+/// A rectangle's lower and upper edge, across and down.
+pub type Edges = [[f64; 2]; 2];
+
+/// Maps positions in a frame back to the frame that it was made from.
+///
+/// A position (x, y), measured from the top left corner, came from
+/// (`xx` · x + `xy` · y + `x0`, `yx` · x + `yy` · y + `y0`).
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs)]
+pub struct SourceMap {
+    pub xx: f64,
+    pub xy: f64,
+    pub x0: f64,
+    pub yx: f64,
+    pub yy: f64,
+    pub y0: f64,
+}
+
+impl Default for SourceMap {
+    /// Every position is its own source.
+    fn default() -> Self {
+        Self::scaling(1.0, 1.0)
+    }
+}
+
+impl SourceMap {
+    pub(crate) fn scaling(xx: f64, yy: f64) -> Self {
+        Self { xx, xy: 0.0, x0: 0.0, yx: 0.0, yy, y0: 0.0 }
+    }
+
+    /// Where this position came from.
+    pub fn apply(&self, x: f64, y: f64) -> (f64, f64) {
+        (self.xx * x + self.xy * y + self.x0, self.yx * x + self.yy * y + self.y0)
+    }
+
+    /// The map that leads through this one's source to the source of `earlier`.
+    pub(crate) fn then(&self, earlier: &Self) -> Self {
+        let linear = Self { x0: 0.0, y0: 0.0, ..*earlier };
+        let ((xx, yx), (xy, yy)) = (linear.apply(self.xx, self.yx), linear.apply(self.xy, self.yy));
+        let (x0, y0) = earlier.apply(self.x0, self.y0);
+        Self { xx, xy, x0, yx, yy, y0 }
+    }
+
+    pub(crate) fn inverse(&self) -> Self {
+        let area = self.xx * self.yy - self.xy * self.yx;
+        let [xx, xy, yx, yy] = [self.yy, -self.xy, -self.yx, self.xx].map(|weight| weight / area);
+        let (x0, y0) = Self { xx, xy, yx, yy, x0: 0.0, y0: 0.0 }.apply(-self.x0, -self.y0);
+        Self { xx, xy, x0, yx, yy, y0 }
+    }
+
+    /// The plugin's maps only scale, flip and turn by quarters, so a rectangle stays one.
+    pub(crate) fn apply_to_edges(&self, [[left, right], [top, bottom]]: Edges) -> Edges {
+        let (a, b) = (self.apply(left, top), self.apply(right, bottom));
+        [[a.0.min(b.0), a.0.max(b.0)], [a.1.min(b.1), a.1.max(b.1)]]
+    }
+
+    pub(crate) fn swaps_axes(&self) -> bool {
+        self.xx == 0.0
+    }
+
+    pub(crate) fn keeps_orientation(&self) -> bool {
+        self.xx > 0.0 && self.yy > 0.0
+    }
+}
+
+/// What a plan does with positions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Geometry {
+    pub map: SourceMap,
+    /// All that is read of the input.
+    pub input: Rect,
+    /// The part of the output that shows it.
+    pub picture: Rect,
+    /// How many input rows a filter reaches beyond those that an output row maps to.
+    /// `None` where the output cannot be made a few rows at a time.
+    pub reach: Option<f64>,
+}
+
+impl Geometry {
+    /// Positions stay as they are, and any output row may need any input row.
+    pub fn whole(input: (u32, u32)) -> Self {
+        Self { map: SourceMap::default(), input: Rect::sized(input), picture: Rect::sized(input), reach: None }
+    }
+
+    /// The whole input fills the whole output.
+    pub fn stretched(input: (u32, u32), output: (u32, u32), reach: f64) -> Self {
+        let map =
+            SourceMap::scaling(f64::from(input.0) / f64::from(output.0), f64::from(input.1) / f64::from(output.1));
+        Self { map, input: Rect::sized(input), picture: Rect::sized(output), reach: Some(reach) }
+    }
+
+    /// The input rows that these output rows need.
+    pub fn input_rows(&self, rows: Range<u32>) -> Range<u32> {
+        let (Some(reach), all) = (self.reach, self.input.rows()) else { return self.input.rows() };
+        let [across, [top, bottom]] = self.picture.edges();
+        let shown = [rows.start, rows.end].map(|y| f64::from(y).clamp(top, bottom));
+        let [first, end] = self.map.apply_to_edges([across, shown])[1];
+        let [first, end] =
+            [(first - reach).floor(), (end + reach).ceil()].map(|y| (y as u32).clamp(all.start, all.end));
+        first..end
+    }
+
+    /// Unscaled rows are copied, even where that puts each in the other field.
+    pub fn swaps_fields(&self) -> bool {
+        self.map.yy.abs() == 1.0 && self.map.apply(0.0, 0.5).1.floor().rem_euclid(2.0) == 1.0
+    }
+
+    /// Where an area of the input lies in the output, or `None` if all of it is cut away.
+    pub fn place(&self, area: Edges) -> Option<Edges> {
+        let (moved, bounds) = (self.map.inverse().apply_to_edges(area), self.picture.edges());
+        let cut = |axis: usize| {
+            let ([low, high], [first, last]) = (moved[axis], bounds[axis]);
+            let is_shown =
+                if low < high { low < last - 1e-9 && high > first + 1e-9 } else { (first..=last).contains(&low) };
+            is_shown.then(|| [low.max(first), high.min(last)])
+        };
+        Some([cut(0)?, cut(1)?])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Rows 100 to 300 of the input, upside down, in rows 10 to 110 of the output.
+    const FLIPPED: Geometry = Geometry {
+        map: SourceMap { xx: 2.0, xy: 0.0, x0: 0.0, yx: 0.0, yy: -2.0, y0: 320.0 },
+        input: Rect { x: 0, y: 100, width: 200, height: 200 },
+        picture: Rect { x: 0, y: 10, width: 100, height: 100 },
+        reach: Some(2.5),
+    };
+
+    #[test]
+    fn rows_follow_the_map_and_stay_within_the_crop() {
+        assert_eq!([0..120, 0..20, 60..70].map(|rows| FLIPPED.input_rows(rows)), [100..300, 277..300, 177..203]);
+        assert_eq!(Geometry::whole((8, 50)).input_rows(3..4), 0..50);
+        assert_eq!(Geometry::stretched((8, 50), (16, 100), 2.0).input_rows(32..64), 14..34);
+        let turned =
+            Geometry { map: SourceMap { xx: 0.0, xy: 2.0, x0: -20.0, yx: 2.0, yy: 0.0, y0: 100.0 }, ..FLIPPED };
+        assert_eq!(turned.input_rows(60..70), 100..300);
+    }
+
+    #[test]
+    fn areas_are_moved_cut_or_dropped() {
+        assert_eq!(FLIPPED.place([[20.0, 40.0], [80.0, 120.0]]), Some([[10.0, 20.0], [100.0, 110.0]]));
+        assert_eq!(FLIPPED.place([[20.0, 40.0], [0.0, 100.0]]), None);
+        assert_eq!(FLIPPED.place([[20.0, 20.0], [200.0, 200.0]]), Some([[10.0, 10.0], [60.0, 60.0]]));
+    }
+
+    #[test]
+    fn maps_compose_and_invert() {
+        let turn = SourceMap { xx: 0.0, xy: 4.0, x0: 3.0, yx: -0.5, yy: 0.0, y0: 7.0 };
+        let (x, y) = turn.apply(5.0, 6.0);
+        assert_eq!(turn.then(&FLIPPED.map).apply(5.0, 6.0), FLIPPED.map.apply(x, y));
+        assert_eq!(turn.inverse().apply(x, y), (5.0, 6.0));
+    }
+}

@@ -1,0 +1,77 @@
+//! The conversion that leaves each pixel in its place: `cl/convert.cl`.
+
+use std::ops::Range;
+
+use super::{NEAREST, Task, chroma_grids, with_steps};
+use crate::colour::{self, Arrival};
+use crate::device::{Argument, CAT};
+use crate::error::{Result, get_or_try};
+use crate::ops::kernel::{Recipe, cl_files};
+use crate::ops::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
+use crate::ops::{DeviceFrame, Launches};
+
+/// Kernels for progressive and for interlaced frames. A mixed stream needs both.
+#[derive(Default)]
+pub struct Pointwise([Option<PixelKernel>; 2]);
+
+/// The rows that share chroma on either side, which a work-item takes together.
+fn block_rows(task: &Task) -> u32 {
+    task.input.format.subsampling.1.max(task.output.format.subsampling.1)
+}
+
+/// Fields only matter when rows share chroma.
+fn fields(task: &Task, interlaced: bool) -> u32 {
+    1 + u32::from(interlaced && block_rows(task) > 1)
+}
+
+fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
+    let Task { device, input, output, settings, .. } = task;
+    let [up, down] = [input, output].map(chroma_grids);
+    // `UP_GAIN` in `cl/chroma_up.cl`.
+    let chroma_gain = up.iter().map(|grid| if grid.factor > 1 { 2 * grid.factor } else { 1 }).product();
+    let steps = colour::plan(input, output, &settings.colour, Arrival::Read { chroma_gain });
+    gst::info!(CAT, "{input} to {output}: {steps}");
+
+    let files = cl_files!["read", "write", "colour", "chroma_down", "chroma_up", "convert"];
+    let mut recipe = with_steps(Recipe::new(device, c"convert", files), &steps)
+        .define("FIELDS", fields)
+        .define("BLOCK_ROWS", block_rows(task));
+    // Chroma that lies the same way on both sides is copied: repeated going up, picked going down.
+    let copied = [0, 1].map(|axis| up[axis] == down[axis] && task.chroma_filter(up[axis]) != NEAREST);
+    for (axis, name) in ["X", "Y"].into_iter().enumerate() {
+        let [going_up, going_down] =
+            [up, down].map(|side| if copied[axis] { NEAREST } else { task.chroma_filter(side[axis]) });
+        recipe = recipe.define(format_args!("UP_{name}"), going_up).define(format_args!("DOWN_{name}"), going_down);
+        if task.mixes_luma_and_chroma() && copied.contains(&true) {
+            recipe = recipe.define(format_args!("LUMA_UP_{name}"), task.chroma_filter(up[axis]));
+        }
+    }
+    let pixel_bytes = widest_row(&input.format, 4).max(widest_row(&output.format, 4)) / 4;
+    recipe.lanes = lanes_for(device, &output.format, if pixel_bytes > 4 { 4 } else { 16 });
+    PixelKernel::new(recipe, Side::expected(input), Some(Side::expected(output)))
+}
+
+impl Pointwise {
+    pub(super) fn prepare(&mut self, task: &Task) -> Result<()> {
+        self.kernel(task, fields(task, task.output.may_be_interlaced())).map(drop)
+    }
+
+    fn kernel(&mut self, task: &Task, fields: u32) -> Result<&mut PixelKernel> {
+        get_or_try(&mut self.0[fields as usize - 1], || build(task, fields))
+    }
+
+    pub(super) fn enqueue(
+        &mut self,
+        task: &Task,
+        launches: &mut Launches,
+        input: &DeviceFrame,
+        output: &DeviceFrame,
+        rows: Range<u32>,
+    ) -> Result<()> {
+        let fields = fields(task, output.interlaced);
+        let blocks = (rows.end - rows.start).div_ceil(fields * block_rows(task)) * fields;
+        let (kernel, live) = (self.kernel(task, fields)?, task.settings.colour.live_values());
+        let items = [kernel.items_across(input.width), blocks as usize];
+        kernel.launch(launches, input, Some((output, rows)), &[Argument::value(&live)], items)
+    }
+}

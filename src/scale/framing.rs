@@ -1,0 +1,162 @@
+//! Which part of the input lands where in the output.
+
+use gst_video::VideoOrientationMethod as Turn;
+
+use crate::error::{Result, require};
+use crate::format::FrameInfo;
+use crate::geometry::{Geometry, Rect, SourceMap};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionFit")]
+pub enum Fit {
+    #[default]
+    #[enum_value(name = "As videoconvertscale does, obeying add-borders", nick = "auto")]
+    Auto,
+    #[enum_value(name = "Fill the output, whatever that does to the picture's shape", nick = "stretch")]
+    Stretch,
+    #[enum_value(name = "Show all of the picture, with borders where it falls short (letterbox)", nick = "contain")]
+    Contain,
+    #[enum_value(name = "Fill the output, and cut off what stands out", nick = "cover")]
+    Cover,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Framing {
+    /// Left, right, top and bottom.
+    pub crop: [u32; 4],
+    pub turn: Turn,
+    pub fit: Fit,
+    pub add_borders: bool,
+}
+
+impl Default for Framing {
+    fn default() -> Self {
+        Self { crop: [0; 4], turn: Turn::Identity, fit: Fit::Auto, add_borders: true }
+    }
+}
+
+/// A picture's size in pixels, and a pixel's width and height.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Shape {
+    pub size: (u32, u32),
+    pub pixel: (u32, u32),
+}
+
+impl Shape {
+    pub fn of(info: &FrameInfo) -> Self {
+        Self { size: info.sides(), pixel: info.pixel_shape }
+    }
+
+    /// Its width over its height, as displayed.
+    fn aspect(&self) -> f64 {
+        f64::from(self.size.0) * f64::from(self.pixel.0) / (f64::from(self.size.1) * f64::from(self.pixel.1))
+    }
+}
+
+impl Framing {
+    /// Whether the picture is cropped or turned, so that even equal caps mean work.
+    pub fn changes_picture(&self) -> bool {
+        self.crop != [0; 4] || self.orientation() != (false, [false; 2])
+    }
+
+    pub fn swaps_axes(&self) -> bool {
+        self.orientation().0
+    }
+
+    /// Whether the axes swap, and whether the input's x and y then run backwards.
+    fn orientation(&self) -> (bool, [bool; 2]) {
+        match self.turn {
+            Turn::_90r => (true, [false, true]),
+            Turn::_180 => (false, [true, true]),
+            Turn::_90l => (true, [true, false]),
+            Turn::Horiz => (false, [true, false]),
+            Turn::Vert => (false, [false, true]),
+            Turn::UlLr => (true, [false, false]),
+            Turn::UrLl => (true, [true, true]),
+            _ => (false, [false, false]),
+        }
+    }
+
+    fn cropped(&self, (width, height): (u32, u32)) -> Result<Rect> {
+        let [left, right, top, bottom] = self.crop;
+        require!(
+            left.saturating_add(right) < width && top.saturating_add(bottom) < height,
+            "Cropping {left} left, {right} right, {top} top and {bottom} bottom leaves nothing of a {width}x{height} frame"
+        );
+        Ok(Rect { x: left, y: top, width: width - left - right, height: height - top - bottom })
+    }
+
+    /// The input, cropped and turned.
+    pub fn picture(&self, input: Shape) -> Result<Shape> {
+        let turned = |(across, down)| if self.swaps_axes() { (down, across) } else { (across, down) };
+        Ok(Shape { size: turned(self.cropped(input.size)?.size()), pixel: turned(input.pixel) })
+    }
+
+    /// Its reach is left to the caller, who knows the filter.
+    pub fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {
+        let (cropped, wider_by) = (self.cropped(input.size)?, self.picture(input)?.aspect() / output.aspect());
+        // The picture's sides as shares of the output's, when all of it just fits.
+        let contained = [wider_by.min(1.0), wider_by.recip().min(1.0)];
+        let (filled, shown) = match (self.fit, self.add_borders) {
+            (Fit::Contain, _) | (Fit::Auto, true) => (contained, [1.0; 2]),
+            (Fit::Cover, _) => ([1.0; 2], [contained[1], contained[0]]),
+            (Fit::Stretch, _) | (Fit::Auto, false) => ([1.0; 2], [1.0; 2]),
+        };
+        let whole = [output.size.0, output.size.1];
+        let sides =
+            [0, 1].map(|axis| ((filled[axis] * f64::from(whole[axis]) + 1e-9).round() as u32).clamp(1, whole[axis]));
+        let picture =
+            Rect { x: (whole[0] - sides[0]) / 2, y: (whole[1] - sides[1]) / 2, width: sides[0], height: sides[1] };
+
+        // Each of the input's axes follows one of the output's, and their middles meet.
+        let (swaps, backwards) = self.orientation();
+        let [(xs, x0), (ys, y0)] = [0, 1].map(|axis| {
+            let along = axis ^ usize::from(swaps);
+            let ([low, high], [first, last]) = (cropped.edges()[axis], picture.edges()[along]);
+            let step = shown[along] * (high - low) / (last - first) * if backwards[axis] { -1.0 } else { 1.0 };
+            (step, (low + high) / 2.0 - step * (first + last) / 2.0)
+        });
+        let map = match swaps {
+            false => SourceMap { xx: xs, xy: 0.0, x0, yx: 0.0, yy: ys, y0 },
+            true => SourceMap { xx: 0.0, xy: xs, x0, yx: ys, yy: 0.0, y0 },
+        };
+        Ok(Geometry { map, input: cropped, picture, reach: None })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn square(width: u32, height: u32) -> Shape {
+        Shape { size: (width, height), pixel: (1, 1) }
+    }
+
+    #[test]
+    fn contain_rounds_and_puts_the_odd_pixel_of_border_last() {
+        let framing = Framing { fit: Fit::Contain, ..Framing::default() };
+        let picture = |input, output| framing.geometry(input, output).unwrap().picture;
+        assert_eq!(picture(square(1000, 333), square(640, 640)), Rect { x: 0, y: 213, width: 640, height: 213 });
+        assert_eq!(picture(square(1, 8000), square(4, 4)), Rect { x: 1, y: 0, width: 1, height: 4 });
+        assert_eq!(picture(Shape { size: (720, 576), pixel: (64, 45) }, square(640, 640)).height, 360);
+    }
+
+    #[test]
+    fn cover_takes_the_middle_unrounded() {
+        let geometry =
+            Framing { fit: Fit::Cover, ..Framing::default() }.geometry(square(101, 50), square(10, 10)).unwrap();
+        let [[left, right], down] = geometry.map.apply_to_edges(geometry.picture.edges());
+        assert!((left - 25.5).abs() < 1e-9 && (right - 75.5).abs() < 1e-9 && down == [0.0, 50.0]);
+    }
+
+    #[test]
+    fn the_crop_comes_before_the_turn() {
+        let corner = |turn, output| {
+            let framing = Framing { crop: [1, 3, 2, 6], turn, ..Framing::default() };
+            framing.geometry(square(10, 12), output).unwrap().map.apply(0.0, 0.0)
+        };
+        let upright = [Turn::Identity, Turn::Horiz, Turn::Vert, Turn::_180].map(|turn| corner(turn, square(6, 4)));
+        let turned = [Turn::UlLr, Turn::_90l, Turn::_90r, Turn::UrLl].map(|turn| corner(turn, square(4, 6)));
+        assert_eq!([upright, turned], [[(1.0, 2.0), (7.0, 2.0), (1.0, 6.0), (7.0, 6.0)]; 2]);
+    }
+}
