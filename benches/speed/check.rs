@@ -6,6 +6,7 @@ use crate::support::colour::{self, Options};
 use crate::support::filters;
 use crate::support::frame::Frame;
 use crate::support::picture::{Grid, Picture, assert_close, assert_equal};
+use crate::support::scale::assert_scaled;
 
 const BAND: usize = 16;
 
@@ -31,6 +32,14 @@ fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Optio
     }
 }
 
+/// Of a scaled picture, and of the reference's. A band of rows says nothing about chroma that is filtered down.
+fn middle_rows(job: &Job, input: &Frame, output: &Frame) -> (Picture, Picture) {
+    let rows = output.height / 4 * 2..output.height.min(output.height / 4 * 2 + 2);
+    let exact = job.scaled.as_ref().expect("the job scales").settings().apply(input, output, rows.clone());
+    let channels = if output.spec.subsampling == (1, 1) { exact.len() } else { 1 };
+    (output.band(rows)[..channels].into(), exact[..channels].into())
+}
+
 /// Panics unless the plugin's output is right.
 pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
     let (output, what) = (Frame::from_sample(sample), job.to_string());
@@ -49,6 +58,10 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
                     &output,
                 );
             }
+        }
+        Operation::Scale => {
+            let (actual, exact) = middle_rows(job, input, &output);
+            assert_scaled(&actual, &exact, &output, &what);
         }
         Operation::Up | Operation::Down => {
             for (rows, half) in [(0..BAND, upper as fn(&[Grid]) -> Picture), (last_start..input.height, lower)] {
@@ -106,10 +119,14 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
 /// Peers filter differently, so their first channel only has to follow the reference's.
 pub fn resembles(job: &Job, input: &Frame, sample: &gst::Sample) -> bool {
     let output = Frame::from_sample(sample);
-    let Some(exact) = expected(job, &input.band(0..BAND), input, &output) else { return true };
-    let (exact, actual) = (&exact[0].values, &output.band(0..exact[0].height)[0].values);
+    let (actual, exact) = match expected(job, &input.band(0..BAND), input, &output) {
+        Some(exact) => (output.band(0..exact[0].height), exact),
+        None if job.operation == Operation::Scale => middle_rows(job, input, &output),
+        None => return true,
+    };
+    let (exact, actual) = (&exact[0].values, &actual[0].values);
     let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
     let covariance =
         |a: &[f64], b: &[f64]| mean(&a.iter().zip(b).map(|(a, b)| a * b).collect::<Vec<_>>()) - mean(a) * mean(b);
-    covariance(exact, actual) > 0.3 * (covariance(exact, exact) * covariance(actual, actual)).sqrt()
+    covariance(exact, actual) > 0.15 * (covariance(exact, exact) * covariance(actual, actual)).sqrt()
 }

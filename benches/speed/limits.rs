@@ -8,7 +8,9 @@ use gstgpuvision::DeviceInfo;
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device, get_all_devices};
+use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_READ_WRITE, ClMem};
+use opencl3::program::Program;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
 use crate::drive::{median, rotation};
@@ -64,6 +66,21 @@ impl Hardware {
             2.0 * SIZE as f64
                 / self.time(|| drop(self.queues[0].enqueue_copy_buffer(&from, &mut to, 0, 0, SIZE, &[]).unwrap()))
         }
+    }
+
+    /// The µs that the host takes to launch an empty kernel on two new buffers, with an event.
+    pub fn launch_time(&self) -> f64 {
+        const LAUNCHES: usize = 100;
+        let source = "kernel void nothing(global const int *from, global int *to) {}";
+        let program = Program::create_and_build_from_source(&self.context, source, "").unwrap();
+        let kernel = Kernel::create(&program, "nothing").unwrap();
+        let buffers = [(); 8].map(|()| self.buffer(0, 4096));
+        // SAFETY: the kernel takes two buffers, and touches neither.
+        let launch = |turn: usize| unsafe {
+            (0..2).for_each(|index| kernel.set_arg(index, &buffers[(2 * turn + index as usize) % 8].get()).unwrap());
+            self.queues[0].enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &1, &1, &[]).unwrap();
+        };
+        self.time(|| (0..LAUNCHES).for_each(launch)) / LAUNCHES as f64
     }
 
     /// The µs that an upload and a download of these sizes take side by side, rotating as a stream's frames do.

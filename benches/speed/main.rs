@@ -15,6 +15,7 @@ mod limits;
 mod parts;
 mod peers;
 mod report;
+mod scaling;
 mod uses;
 
 use std::process::ExitCode;
@@ -45,9 +46,13 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 10] = [
+const PARTS: [Part; 14] = [
     ("host", parts::host),
     ("resident", parts::resident),
+    ("scaling", scaling::host),
+    ("tensor", scaling::tensor),
+    ("ratios", scaling::ratios),
+    ("overhead", parts::overhead),
     ("chain", parts::chain),
     ("sizes", parts::sizes),
     ("depths", parts::depths),
@@ -60,7 +65,8 @@ const PARTS: [Part; 10] = [
 
 fn main() -> ExitCode {
     gst::init().expect("GStreamer should start");
-    gstgpuvision::plugin_register_static().expect("the plugin should register");
+    // The copy that is linked in here has the test hooks, so the one on the plugin path is timed.
+    assert!(gst::ElementFactory::find("gpupyrup").is_some(), "the plugin should be on GST_PLUGIN_PATH");
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let values =
         |name: &str| arguments.iter().filter_map(|a| Some(a.strip_prefix(name)?.to_owned())).collect::<Vec<_>>();

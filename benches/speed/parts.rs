@@ -11,11 +11,11 @@ use crate::report::Row;
 use crate::support::frame::Frame;
 use crate::{Session, peers};
 
-struct Measured {
-    timing: Timing,
+pub struct Measured {
+    pub timing: Timing,
     memory: f64,
     /// Of the input and the output.
-    bytes: [usize; 2],
+    pub bytes: [usize; 2],
 }
 
 impl Measured {
@@ -42,7 +42,7 @@ pub fn input_for(job: &Job) -> Frame {
     })
 }
 
-fn plugin(job: &Job, frame: &Frame, supply: Supply, queued: bool) -> Measured {
+pub fn plugin(job: &Job, frame: &Frame, supply: Supply, queued: bool) -> Measured {
     let elements = job.elements() + if queued { " ! queue" } else { "" };
     let outcome = measure(&elements, frame, supply).unwrap_or_else(|| panic!("{job} should run"));
     assert_right(job, frame, &outcome.sample);
@@ -53,15 +53,15 @@ fn plugin(job: &Job, frame: &Frame, supply: Supply, queued: bool) -> Measured {
     }
 }
 
-fn wall(timing: Option<Timing>) -> Option<f64> {
+pub fn wall(timing: Option<Timing>) -> Option<f64> {
     timing.map(|timing| timing.wall)
 }
 
-fn lowest(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+pub fn lowest(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
     values.into_iter().flatten().reduce(f64::min)
 }
 
-fn row(job: &Job, cells: impl IntoIterator<Item = Option<f64>>, theirs: Option<f64>, ours: f64) -> Row {
+pub fn row(job: &Job, cells: impl IntoIterator<Item = Option<f64>>, theirs: Option<f64>, ours: f64) -> Row {
     Row { job: job.to_string(), cells: cells.into_iter().collect(), ratio: theirs.map(|theirs| theirs / ours) }
 }
 
@@ -77,13 +77,13 @@ fn main_jobs(size: Size) -> [Job; 7] {
     ]
 }
 
-fn element_peers(session: &Session, job: &Job, frame: &Frame, supply: Supply) -> [Option<Timing>; 3] {
+pub fn element_peers(session: &Session, job: &Job, frame: &Frame, supply: Supply) -> [Option<Timing>; 3] {
     // A CPU device competes with what runs on the same cores.
     let competes = |peer: &&str| session.with_peers && (!session.is_cpu() || peer.starts_with("video"));
     peers::ELEMENTS.map(|peer| Some(peer).filter(competes).and_then(|peer| peers::element(peer, job, frame, supply)))
 }
 
-/// Host memory to host memory: targets A to D, and G on a CPU.
+/// Host memory to host memory.
 pub fn host(session: &mut Session) {
     let jobs = session.select([HD, UHD].into_iter().flat_map(main_jobs));
     let [opencl, on_cpu] = ["opencv-host", "opencv-cpu"].map(|peer| peers::library(session, peer, &jobs));
@@ -170,7 +170,6 @@ fn resident_size(session: &Session) -> Size {
     session.size.unwrap_or(if session.is_cpu() { HD } else { UHD })
 }
 
-/// Target E.
 pub fn resident(session: &mut Session) {
     let size = resident_size(session);
     let grey = [
@@ -193,7 +192,6 @@ pub fn depths(session: &mut Session) {
     resident_table(session, "Each depth, resident", [steps.concat(), whole.concat()].concat());
 }
 
-/// Target F.
 pub fn chain(session: &mut Session) {
     let hardware = Hardware::open(&session.device);
     let jobs = [HD, UHD].map(|size| Job { operation: Operation::Chain, ..Job::convert("NV12", "RGB_F32LE", size) });
@@ -209,7 +207,7 @@ pub fn chain(session: &mut Session) {
     );
 }
 
-/// Target H, and where the peers win.
+/// Small, large and awkward sizes, and where the peers win.
 pub fn sizes(session: &mut Session) {
     let rounds = [(320, 240), (640, 480), (1280, 720), (7680, 4320)];
     let jobs = session.select(rounds.map(|size| Job::convert("NV12", "BGR", size)));
@@ -240,6 +238,11 @@ pub fn sizes(session: &mut Session) {
     }
     pairs.push((Job::convert("P010_10LE", "RGB48_LE", HD), Job::convert("NV12", "BGR", (1920, 2160))));
     pairs.push((Job::convert("RGB_F32LE", "HSV_F32LE", HD), Job::convert("RGB", "HSV", UHD)));
+    awkward_table(session, "Awkward sizes and depths, in GB/s", pairs);
+}
+
+/// Each pair is an awkward job and a round one.
+pub fn awkward_table(session: &mut Session, title: &str, mut pairs: Vec<(Job, Job)>) {
     pairs.retain(|(awkward, _)| !session.select([awkward.clone()]).is_empty());
     let rows = pairs.iter().map(|(awkward, round)| {
         let [ours, like] = [awkward, round].map(|job| {
@@ -254,7 +257,7 @@ pub fn sizes(session: &mut Session) {
         )
     });
     let columns = ["Host to host", "Round 8-bit", "Resident", "Round 8-bit", "Lower share"];
-    session.report.table("Awkward sizes and depths, in GB/s", &columns, rows.collect());
+    session.report.table(title, &columns, rows.collect());
 }
 
 /// Every format from and to RGB of its depth, resident, against the median of all.
@@ -295,4 +298,29 @@ pub fn blobs(session: &mut Session) {
         &["From the pool", "CPU time", "From new foreign memory", "blob_doh", "Speed-up"],
         rows.collect(),
     );
+}
+
+/// The host's time to pass a resident frame through an element. The frames are so small that the device keeps up.
+pub fn overhead(session: &mut Session) {
+    let size = (64, 64);
+    let jobs = [
+        Job::convert("NV12", "BGR", size),
+        Job::new(Operation::Down, "RGBA", size),
+        Job::scale("NV12", size, "RGB", (32, 32)),
+    ];
+    let hardware = Hardware::open(&session.device);
+    let rows = session.select(jobs).into_iter().map(|job| {
+        let frame = input_for(&job);
+        let mut rounds = [const { Vec::new() }; 3];
+        for _ in 0..5 {
+            rounds[0].push(plugin(&job, &frame, Supply::Resident, false).timing.wall);
+            rounds[1].extend(measure("capsfilter", &frame, Supply::Resident).map(|outcome| outcome.timing.wall));
+            rounds[2].push(hardware.launch_time());
+        }
+        let [ours, empty, launch] = rounds.map(crate::drive::median);
+        row(&job, [ours, empty, launch].map(Some), Some(ours - empty - launch), 1.0)
+    });
+    let (columns, rows) =
+        (["The pipeline", "Without the element", "A bare launch", "The element's own"], rows.collect());
+    session.report.table("The host's time for a frame", &columns, rows);
 }

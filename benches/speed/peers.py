@@ -1,4 +1,4 @@
-"""Times OpenCV, NPP or scikit-image on the benchmark's jobs.
+"""Times OpenCV, NPP, PyTorch or scikit-image on the benchmark's jobs.
 
 Takes a peer's name and the jobs as JSON. Prints a timing for each job, or null where the peer
 lacks the operation. Prints nothing where the machine lacks the peer.
@@ -18,6 +18,8 @@ Job = dict[str, Any]
 Timing = dict[str, float] | None
 
 ROTATED_BYTES = 160 << 20
+GAIN = [1 / (255 * deviation) for deviation in (0.229, 0.224, 0.225)]
+OFFSET = [-0.485 / 0.229, -0.456 / 0.224, -0.406 / 0.225]
 # Sample type and channels.
 FORMATS = {
     "GRAY8": ("u1", 1), "NV12": ("u1", 1), "RGB": ("u1", 3), "BGR": ("u1", 3), "RGBA": ("u1", 4), "BGRA": ("u1", 4),
@@ -59,13 +61,39 @@ def timed(work: Callable[[int], object], finish: Callable[[], object] = lambda: 
     return {"wall": wall * 1e6, "cpu": (time.process_time() - cpu) * 1e6 / (5 * calls)}
 
 
+def picture_size(job: Job) -> tuple[int, int]:
+    """Within the tensor, for a picture that is wider than that."""
+    (width, height), (side, _) = job["size"], job["scaled"]["size"]
+    return side, round(height * side / width)
+
+
+def opencv_tensor(job: Job) -> Callable[[Any, Any], Any]:
+    """The border is painted once, and the rest is done in place."""
+    import cv2
+    import numpy as np
+
+    width, height = picture_size(job)
+    gain, offset = (np.array(values, "f4").reshape(3, 1, 1) for values in (GAIN, OFFSET))
+    top = (width - height) // 2
+
+    def make(frame: Any, out: Any) -> Any:
+        out = np.full((3, width, width), 114, "f4") * gain + offset if out is None else out
+        small = cv2.resize(cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12), (width, height))
+        picture = np.multiply(small.transpose(2, 0, 1), gain, out=out[:, top : top + height])
+        picture += offset
+        return out
+
+    return make
+
+
 def opencv_operation(job: Job) -> Callable[[Any, Any], Any] | None:
     import cv2
 
     code = CODES.get(f"{job['from']} {job['to']}")
-    if job["from"] not in FORMATS or (job["from"] == "NV12" and code is None):
+    if job["from"] not in FORMATS or (job["from"] == "NV12" and code is None and not job["scaled"]):
         return None
     operations: dict[str, Callable[[Any, Any], Any] | None] = {
+        "scale": opencv_tensor(job) if job["scaled"] else None,
         "convert": (lambda frame, out: cv2.cvtColor(frame, getattr(cv2, f"COLOR_{code}"), out)) if code else None,
         "up": cv2.pyrUp,
         "down": cv2.pyrDown,
@@ -109,6 +137,10 @@ class Pair(ctypes.Structure):
     _fields_ = (("x", ctypes.c_int), ("y", ctypes.c_int))
 
 
+class Rect(ctypes.Structure):
+    _fields_ = tuple((name, ctypes.c_int) for name in ("x", "y", "width", "height"))
+
+
 class StreamContext(ctypes.Structure):
     _fields_ = (
         ("stream", ctypes.c_void_p),
@@ -120,14 +152,16 @@ class StreamContext(ctypes.Structure):
 
 class Npp:
     def __init__(self) -> None:
-        names = ("cudart", "nppc", "nppicc", "nppif", "nppist", "nppidei")
+        names = ("cudart", "nppc", "nppicc", "nppif", "nppist", "nppidei", "nppig")
         self.libraries = [ctypes.CDLL(f"/usr/local/cuda/lib64/lib{name}.so", ctypes.RTLD_GLOBAL) for name in names]
         self.allocations: list[ctypes.c_void_p] = []
         self.context = StreamContext(None, 0, *map(self.attribute, (16, 39, 1, 8, 75, 76)), 0, 0)
 
+    def function(self, name: str) -> Any:
+        return next(getattr(library, name) for library in self.libraries if hasattr(library, name))
+
     def call(self, name: str, *arguments: object) -> None:
-        function = next(getattr(library, name) for library in self.libraries if hasattr(library, name))
-        status = function(*arguments)
+        status = self.function(name)(*arguments)
         assert status == 0, f"{name} returned {status}"
 
     def attribute(self, number: int) -> int:
@@ -174,9 +208,81 @@ class Npp:
         }
         return conversions.get(f"{job['from']} {job['to']}")
 
+    def tensor(self, job: Job) -> Timing:
+        """The faster of converting first and scaling first. Neither paints the border, and one gain serves all planes."""
+        import numpy as np
+
+        method = {"bilinear": 2, "area": 8, "lanczos": 16}.get(job["scaled"]["method"])
+        if method is None:
+            return None
+        (width, height), (across, down), frames = job["size"], picture_size(job), random_frames(job)
+        result, area = np.zeros((3, down, across), "f4"), across * down
+        full, small, planes = (self.upload(np.zeros(size, "u1")) for size in (3 * width * height, 3 * area, 3 * area))
+
+        def at(start: Any, *offsets: int) -> Any:
+            return (ctypes.c_void_p * len(offsets))(*(start.value + offset for offset in offsets))
+
+        def resize(kind: str, source: Any, out: Any, shrink: int) -> tuple[Any, ...]:
+            sides = [
+                (pointer, w // shrink, h // shrink) for pointer, w, h in ((source, width, height), (out, across, down))
+            ]
+            places = ((ctypes.c_void_p(p), w * int(kind[1]), Pair(w, h), Rect(0, 0, w, h)) for p, w, h in sides)
+            return (f"Resize_8u_{kind}", *itertools.chain(*places), method)
+
+        def chains(source: Any, out: Any) -> list[list[tuple[Any, ...]]]:
+            nv12, rgb, size = at(source, 0, width * height), at(planes, 0, area, 2 * area), Pair(across, down)
+            big, little = at(full, 0, width * height, 2 * width * height), at(small, 0, area, 2 * area)
+            steps = [(ctypes.c_int * 3)(side, side // 2, side // 2) for side in (width, across)]
+            limits = map(ctypes.c_float, (OFFSET[0], OFFSET[0] + 255 * GAIN[0]))
+            to_floats = ("Scale_8u32f_C1R", planes, across, out, 4 * across, Pair(across, 3 * down), *limits)
+            converting_first = [
+                ("NV12ToRGB_709CSC_8u_P2C3R", nv12, width, full, 3 * width, Pair(width, height)),
+                resize("C3R", full.value, small.value, 1),
+                ("Copy_8u_C3P3R", small, 3 * across, rgb, across, size),
+            ]
+            scaling_first = [
+                ("NV12ToYUV420_8u_P2P3R", nv12, width, big, steps[0], Pair(width, height)),
+                *(resize("C1R", big[plane], little[plane], 2 if plane else 1) for plane in range(3)),
+                ("YUV420ToRGB_8u_P3R", little, steps[1], rgb, across, size),
+            ]
+            return [[*chain, to_floats] for chain in (converting_first, scaling_first)]
+
+        outputs = [self.upload(result) for _ in frames]
+        both = [chains(self.upload(frame), out) for frame, out in zip(frames, outputs, strict=True)]
+        timings = [self.time_calls(list(chain)) for chain in zip(*both, strict=True)]
+        expected = opencv_tensor(job)(frames[0], None)[:, (across - down) // 2 :][:, :down]
+        self.finish(result, outputs[0], expected, 0.1)
+        return min(timings, key=lambda timing: timing["wall"] if timing else 0)
+
+    def time_calls(self, chains: list[list[tuple[Any, ...]]]) -> Timing:
+        """Each frame has a chain of calls, each of which is a function's name and its arguments."""
+        bound = [
+            [(self.function(f"nppi{name}_Ctx"), (*rest, self.context)) for name, *rest in chain] for chain in chains
+        ]
+        for name, *arguments in chains[0]:
+            self.call(f"nppi{name}_Ctx", *arguments, self.context)
+
+        def work(index: int) -> None:
+            for function, arguments in bound[index % len(bound)]:
+                function(*arguments)
+
+        return timed(work, lambda: self.call("cudaDeviceSynchronize"))
+
+    def finish(self, result: Any, output: Any, expected: Any, likeness: float) -> None:
+        import numpy as np
+
+        self.call("cudaMemcpy", ctypes.c_void_p(result.ctypes.data), output, ctypes.c_size_t(result.nbytes), 2)
+        while self.allocations:
+            self.call("cudaFree", self.allocations.pop())
+        # NPP's matrices, hue range and filter phase differ from OpenCV's.
+        rows = slice(8, 72) if len(result) > 3 else 0
+        assert np.corrcoef(result[rows].ravel(), expected[rows].ravel())[0, 1] > likeness, "NPP gave the wrong picture"
+
     def time(self, job: Job) -> Timing:
         import numpy as np
 
+        if job["scaled"]:
+            return self.tensor(job)
         operation = opencv_operation(job)
         if operation is None:
             return None
@@ -186,18 +292,27 @@ class Npp:
         if plan is None:
             return None
         result = np.zeros_like(expected)
-        calls = [(*plan[1](self.upload(frame), self.upload(result)), self.context) for frame in frames]
-        name = f"nppi{plan[0]}_Ctx"
-        function = next(getattr(library, name) for library in self.libraries if hasattr(library, name))
-        self.call(name, *calls[0])
-        timing = timed(lambda index: function(*calls[index % len(calls)]), lambda: self.call("cudaDeviceSynchronize"))
-        first_output = self.allocations[1 - 2 * len(frames)]
-        self.call("cudaMemcpy", ctypes.c_void_p(result.ctypes.data), first_output, ctypes.c_size_t(result.nbytes), 2)
-        # NPP's matrices, hue range and filter phase differ from OpenCV's.
-        assert np.corrcoef(result[8:72].ravel(), expected[8:72].ravel())[0, 1] > 0.3, f"{name} gave the wrong picture"
-        while self.allocations:
-            self.call("cudaFree", self.allocations.pop())
+        timing = self.time_calls([[(plan[0], *plan[1](self.upload(frame), self.upload(result)))] for frame in frames])
+        self.finish(result, self.allocations[1 - 2 * len(frames)], expected, 0.3)
         return timing
+
+
+def pytorch(job: Job) -> Timing:
+    """Antialiased, from planar RGB that is already on the GPU. It paints no border."""
+    import torch
+
+    if job["scaled"]["method"] != "bilinear2" or not torch.cuda.is_available():
+        return None
+    shape = (1, 3, *job["size"][::-1])
+    frames = [torch.randint(256, shape, dtype=torch.uint8, device="cuda") for _ in random_frames(job)]
+    gain, offset = (torch.tensor(values, device="cuda").view(3, 1, 1) for values in (GAIN, OFFSET))
+
+    def work(index: int) -> None:
+        floats = frames[index % len(frames)].float()
+        small = torch.nn.functional.interpolate(floats, picture_size(job)[::-1], mode="bilinear", antialias=True)
+        torch.addcmul(offset, small, gain)
+
+    return timed(work, torch.cuda.synchronize)
 
 
 def blob_doh(job: Job) -> Timing:
@@ -228,6 +343,8 @@ def main() -> None:
         measure: Callable[[Job], Timing] = functools.partial(opencv, mode=peer.removeprefix("opencv-"))
         if peer == "npp":
             measure = Npp().time
+        elif peer == "torch":
+            measure = pytorch
         elif peer == "blob_doh":
             measure = blob_doh
         print(json.dumps([or_nothing(measure, job) for job in jobs]))

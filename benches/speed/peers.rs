@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use crate::check::resembles;
 use crate::drive::{Supply, Timing, measure};
-use crate::jobs::{Job, Operation};
+use crate::jobs::{Job, Operation, Scaled};
 use crate::support::frame::Frame;
 
 pub const ELEMENTS: [&str; 3] = ["videoconvertscale", "cudaconvertscale", "glcolorconvert"];
@@ -13,24 +13,47 @@ pub const ELEMENTS: [&str; 3] = ["videoconvertscale", "cudaconvertscale", "glcol
 pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
     let (width, height) = job.size;
     let wanted = match job.operation {
-        Operation::Convert => format!("format={}", job.to),
+        Operation::Convert | Operation::Scale => job.wanted(),
         Operation::Up => format!("format={},width={},height={}", job.from, 2 * width, 2 * height),
         Operation::Down => format!("format={},width={},height={}", job.from, width / 2, height / 2),
         _ => return None,
     };
+    // GStreamer's own elements know none of the added formats.
+    if !job.to.is_empty()
+        && gst_video::VideoFormat::from_string(job.to.split(',').next()?) == gst_video::VideoFormat::Unknown
+    {
+        return None;
+    }
     let filter = |memory: &str| format!("capsfilter caps=\"video/x-raw{memory},{wanted}\"");
-    let gl = if job.operation == Operation::Convert { "glcolorconvert" } else { "glcolorscale" };
+    let gl = match job.operation {
+        Operation::Convert => "glcolorconvert",
+        Operation::Scale => "glcolorconvert ! glcolorscale ! glcolorconvert",
+        _ => "glcolorscale",
+    };
+    // Each scales with its default two taps, but for videoconvertscale, which can be asked for ours.
+    let (mut before, mut gl, mut method) = (String::new(), gl.to_owned(), String::new());
+    if let Some(Scaled { method: ours, turn, crop: crop @ [left, right, top, bottom], .. }) = &job.scaled {
+        method = format!("method={ours} add-borders=false");
+        if *crop != [0; 4] {
+            before = format!("videocrop left={left} right={right} top={top} bottom={bottom} ! ");
+        }
+        if *turn != "identity" && peer == "glcolorconvert" {
+            gl = format!("glcolorconvert ! glvideoflip video-direction={turn} ! glcolorconvert");
+        } else if *turn != "identity" {
+            before += &format!("videoflip video-direction={turn} ! ");
+        }
+    }
     Some(match peer {
-        "videoconvertscale" => vec![format!("videoconvertscale n-threads=0 ! {}", filter(""))],
+        "videoconvertscale" => vec![format!("{before}videoconvertscale n-threads=0 {method} ! {}", filter(""))],
         "cudaconvertscale" => {
             vec![
-                "cudaupload".into(),
+                format!("{before}cudaupload"),
                 format!("cudaconvertscale ! {}", filter("(memory:CUDAMemory)")),
                 format!("cudadownload ! {}", filter("")),
             ]
         }
         _ => vec![
-            "glupload".into(),
+            format!("{before}glupload"),
             format!("{gl} ! {}", filter("(memory:GLMemory)")),
             format!("gldownload ! {}", filter("")),
         ],

@@ -142,7 +142,6 @@ pub fn first_frame() -> ExitCode {
     if played.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
-/// Target I.
 pub fn start(session: &mut Session) {
     let run = |_| -> [f64; 3] {
         let output = Command::new(std::env::current_exe().unwrap()).arg(FIRST_FRAME).output().unwrap();

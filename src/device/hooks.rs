@@ -6,6 +6,7 @@
 
 /// A step that can be made to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "test-hooks"), allow(dead_code))]
 pub enum Fault {
     /// Making a buffer.
     Allocation,

@@ -1,0 +1,85 @@
+//! The parts of the benchmark that time `gpuconvertscale`.
+
+use crate::drive::Supply;
+use crate::jobs::{HD, Job, Size, UHD};
+use crate::limits::Hardware;
+use crate::parts::{element_peers, input_for, lowest, plugin, row, wall};
+use crate::{Session, peers};
+
+const SMALL: Size = (640, 360);
+
+/// From host memory to host memory, beside the link and GStreamer's own elements.
+pub fn host(session: &mut Session) {
+    let jobs = [HD, UHD].into_iter().flat_map(|size| {
+        let turned = Job::scale("NV12", size, "NV12", (size.1, size.0)).with(|job| job.turn = "90r");
+        [
+            Job::scale("NV12", size, "RGB", SMALL),
+            Job::scale("NV12", size, "NV12", (1280, 720)),
+            Job::scale("NV12", size, "BGRA", (2560, 1440)).with(|job| job.method = "lanczos"),
+            Job::scale("BGRA", size, "NV12", (1280, 720)),
+            Job::scale("NV12", size, "RGB", SMALL)
+                .with(|job| job.crop = [size.0 / 4, size.0 / 4, size.1 / 4, size.1 / 4]),
+            turned,
+            Job::tensor(size, "bilinear2"),
+            Job { to: "RGBP_F16LE".into(), ..Job::tensor(size, "bilinear2") },
+        ]
+    });
+    against_link_and_elements(session, "Scaling from the pool, with a queue", jobs.collect());
+}
+
+pub fn against_link_and_elements(session: &mut Session, title: &str, jobs: Vec<Job>) {
+    let hardware = Hardware::open(&session.device);
+    let rows = session.select(jobs).into_iter().map(|job| {
+        let frame = input_for(&job);
+        let ours = plugin(&job, &frame, Supply::Pool, true);
+        let cropped_rows = job.scaled.as_ref().map_or(0, |scaled| scaled.crop[2] + scaled.crop[3]);
+        let uploaded = ours.bytes[0] / job.size.1 * (job.size.1 - cropped_rows);
+        let link = (!session.is_cpu()).then(|| hardware.link_time([uploaded, ours.bytes[1]]));
+        let theirs = element_peers(session, &job, &frame, Supply::Pool).map(wall);
+        let cells = [Some(ours.timing.wall), Some(ours.timing.cpu), link].into_iter().chain(theirs);
+        row(&job, cells, lowest(theirs), ours.timing.wall)
+    });
+    let columns =
+        ["gpuvision", "CPU time", "Bare transfers", "videoconvertscale", "cudaconvertscale", "GL", "Speed-up"];
+    let rows = rows.collect();
+    session.report.table(title, &columns, rows);
+}
+
+/// NV12 to a letterboxed, normalised tensor, beside the libraries.
+pub fn tensor(session: &mut Session) {
+    let jobs = session.select([HD, UHD].map(|size| Job::tensor(size, "bilinear")));
+    let rows = jobs.iter().zip(peers::library(session, "opencv-cpu", &jobs)).map(|(job, theirs)| {
+        let frame = input_for(job);
+        let [ours, alone] = [true, false].map(|queued| plugin(job, &frame, Supply::Pool, queued).timing);
+        let cells = [Some(ours.wall), Some(ours.cpu), Some(alone.wall), wall(theirs), theirs.map(|timing| timing.cpu)];
+        row(job, cells, wall(theirs), ours.wall)
+    });
+    let (columns, rows) =
+        (["gpuvision", "CPU time", "With no queue", "OpenCV", "Its CPU time", "Speed-up"], rows.collect());
+    session.report.table("The tensor job, host to host", &columns, rows);
+
+    let methods = ["bilinear", "area", "lanczos", "bilinear2"];
+    let jobs = session.select([HD, UHD].into_iter().flat_map(|size| methods.map(|method| Job::tensor(size, method))));
+    let [npp, torch] = ["npp", "torch"].map(|peer| peers::library(session, peer, &jobs));
+    let rows = jobs.iter().enumerate().map(|(index, job)| {
+        let (ours, theirs) =
+            (plugin(job, &input_for(job), Supply::Resident, false).timing.wall, [npp[index], torch[index]].map(wall));
+        row(job, [Some(ours), theirs[0], theirs[1]], lowest(theirs), ours)
+    });
+    let rows = rows.collect();
+    session.report.table("The tensor job, resident", &["gpuvision", "NPP", "PyTorch", "Speed-up"], rows);
+}
+
+/// Awkward ratios and depths, each beside a round 8-bit job that moves about as many bytes.
+pub fn ratios(session: &mut Session) {
+    let job = |size, to_size| Job::scale("NV12", size, "RGB", to_size);
+    let pairs = [
+        (job((1366, 768), (417, 233)), job((1280, 768), (320, 192))),
+        (job((7680, 4320), (64, 64)), job((7680, 4320), (1920, 1080))),
+        (job((64, 64), UHD), job(HD, UHD)),
+        (job((7680, 4320), (1, 1)), job((7680, 4320), (1920, 1080))),
+        (Job::scale("P010_10LE", HD, "RGB48_LE", SMALL), job((1920, 2160), (640, 720))),
+        (Job::scale("RGBA_F32LE", HD, "RGB_F32LE", SMALL), Job::scale("RGBA", UHD, "RGB", (1280, 720))),
+    ];
+    crate::parts::awkward_table(session, "Awkward ratios and depths, in GB/s", pairs.into());
+}
