@@ -4,6 +4,7 @@
 // `tally` holds the number of candidates, their histogram, and how many of each bin have been sorted.
 //
 // BINS    bins of the histogram
+// TALLY   words in the tally, after which the sorted candidates follow
 
 #define LAYERS 4
 #define CANDIDATES 0
@@ -36,7 +37,7 @@ INLINE uint sum_before(place p, int edges, int x, int y) {
     global const uint *edge = p.table + (long)near.y * stride + near.x;
     if (edges == CUT) return *edge;
     // Where pixels repeat, the table goes on in straight lines.
-    const int2 inwards = clamp(near - wanted, -1, 1);
+    const int2 inwards = clamp(near - wanted, (int2)-1, (int2)1);
     const uint2 beyond = abs(near - wanted);
 #define ALONG(row) ((row)[0] + beyond.x * ((row)[0] - (row)[inwards.x]))
     return ALONG(edge) + beyond.y * (ALONG(edge) - ALONG(edge + inwards.y * stride));
@@ -45,7 +46,7 @@ INLINE uint sum_before(place p, int edges, int x, int y) {
 // The sum and the area of columns left..right and rows top..bottom.
 INLINE int2 box(place p, int edges, int left, int right, int top, int bottom) {
     const int2 first = p.centre + (int2)(left, top), end = p.centre + (int2)(right, bottom) + 1;
-    const int2 sides = max(min(end, p.size) - max(first, 0), 0);
+    const int2 sides = clamp(end, (int2)0, p.size) - clamp(first, (int2)0, p.size);
     const uint sum = sum_before(p, edges, right + 1, bottom + 1) - sum_before(p, edges, left, bottom + 1) -
                      sum_before(p, edges, right + 1, top) + sum_before(p, edges, left, top);
     return (int2)(as_int(sum), sides.x * sides.y);
@@ -176,7 +177,8 @@ KERNEL blob_peaks(global const uint *restrict table, int2 size, global const uin
 }
 
 // Orders the candidates by their bins, strongest first, so that the host reads only as many as it needs.
-KERNEL blob_sort(global uint *tally, global const candidate *candidates, global candidate *sorted) {
+KERNEL blob_sort(global uint *tally, global const candidate *candidates) {
+    global candidate *sorted = (global candidate *)(tally + TALLY);
     for (uint i = get_global_id(0), count = tally[CANDIDATES]; i < count; i += get_global_size(0)) {
         const int own = bin_of(candidates[i].response);
         uint stronger = 0;

@@ -41,9 +41,10 @@ INLINE ints to_halves(floats p) {
     return r;
 }
 
+// Samples are below 2^23, so `rounded_product`'s trick works backwards.
 INLINE floats to_floats(ints p) {
     floats r;
-    EACH_CHANNEL(c) r.c[c] = to_vfloat(p.c[c]);
+    EACH_CHANNEL(c) r.c[c] = ON_CPU ? to_vfloat(p.c[c]) : as_vfloat(p.c[c] | as_int(ROUNDER)) - ROUNDER;
     return r;
 }
 
@@ -203,6 +204,12 @@ INLINE vfloat ratio(vfloat dividend, vfloat divisor) {
     return divisor != 0.0f ? dividend / divisor : 0.0f;
 }
 
+// As `ratio`. A device may divide a few ulp high, which must not take a part beyond its whole.
+INLINE vfloat share(vfloat part, vfloat whole) {
+    const vfloat quotient = ratio(part, whole);
+    return part <= whole && quotient > 1.0f ? 1.0f : quotient;
+}
+
 INLINE vfloat hue_of(floats p, vfloat largest, vfloat spread) {
     vfloat hue = 60.0f * ratio(HUE_NUMERATOR(p, largest, spread), spread);
     hue = hue < 0.0f ? hue + 360.0f : hue;
@@ -211,12 +218,12 @@ INLINE vfloat hue_of(floats p, vfloat largest, vfloat spread) {
 
 INLINE floats rgb_to_hsv(floats p) {
     const vfloat value = LARGEST(p), spread = value - SMALLEST(p);
-    return (floats){{hue_of(p, value, spread), ratio(spread, fabs(value)), value, p.c[3]}};
+    return (floats){{hue_of(p, value, spread), share(spread, fabs(value)), value, p.c[3]}};
 }
 
 INLINE floats rgb_to_hls(floats p) {
     const vfloat high = LARGEST(p), low = SMALLEST(p), spread = high - low, sum = high + low;
-    const vfloat saturation = ratio(spread, sum < 1.0f ? sum : (1.0f - high) + (1.0f - low));
+    const vfloat saturation = share(spread, sum < 1.0f ? sum : (1.0f - high) + (1.0f - low));
     return (floats){{hue_of(p, high, spread), 0.5f * sum, saturation, p.c[3]}};
 }
 

@@ -54,6 +54,17 @@ INLINE int entry_of(const axis *a, int i) {
     return max(min(a->tile.origin + i, a->tile.last), 0) * a->tile.pitch + a->tile.field;
 }
 
+// Runs a statement for each cell of a grid. On a GPU, the group's work-items share them.
+#if ON_CPU
+#define EACH_CELL(x, y, width, height) for (int y = 0; y < (height); y++) for (int x = 0; x < (width); x++)
+#else
+// Floats divide these small numbers exactly, and much faster.
+#define EACH_CELL(x, y, width, height)                                                             \
+    const float per_cell = 1.0f / (width);                                                         \
+    for (int cell = get_local_id(1) * GROUP_X + get_local_id(0), x, y;                             \
+         y = (cell + 0.5f) * per_cell, x = cell - y * (width), y < (height); cell += ITEMS)
+#endif
+
 #define EACH_OF(channels, c) UNROLLED (int c = 0; c < IN_CHANNELS; c++) if ((channels) >> c & 1)
 
 // Samples x on of row y, in the planes of `channels`.
@@ -84,19 +95,14 @@ INLINE floats samples_at(const source *in, int channels, int x, int y, int field
 
 INLINE void filter_columns(local vfloat *columns, const source *in, int channels, const axis *down, int start,
                            int vectors, int fields) {
-    const int item = get_local_id(1) * GROUP_X + get_local_id(0);
-#if ON_CPU
-    for (int row = 0; row < down->tile.count; row++) for (int vector = 0; vector < vectors; vector++) {
-#else
-    for (uint task = item; task < down->tile.count * vectors; task += ITEMS) {
-        const int row = task / vectors, vector = task - row * vectors;
-#endif
+    EACH_CELL(vector, row, vectors, down->tile.count) {
         const int entry = entry_of(down, row);
         const int4 run = down->runs[entry];
         floats sum = {{0}};
-        _Pragma("unroll 2") for (int tap = 0; tap < run.y; tap++) {
+        global const float *weights = down->weights + entry;
+        _Pragma("unroll 2") for (int tap = 0; tap < run.y; tap++, weights += down->entries) {
             const floats samples = samples_at(in, channels, start + vector * LANES, run.x + tap * fields, fields);
-            const vfloat weight = down->weights[tap * down->entries + entry];
+            const vfloat weight = *weights;
             EACH_OF(channels, c) sum.c[c] = multiply_add(samples.c[c], weight, sum.c[c]);
         }
         EACH_OF(channels, c) columns[(COLUMN_ROW(c) + row) * vectors + vector] = sum.c[c];
@@ -106,14 +112,8 @@ INLINE void filter_columns(local vfloat *columns, const source *in, int channels
 // Adds the taps among columns start..start + width to the tile.
 INLINE void filter_rows(local float *tile, local const float *columns, int channels, const axis *across,
                         const axis *down, int start, int width, bool is_first, bool is_last) {
-    const int item = get_local_id(1) * GROUP_X + get_local_id(0), count = across->tile.count;
-#if ON_CPU
-    for (int top = 0; top < down->tile.count; top += ROWS_TOGETHER) for (int i = 0; i < count; i++) {
-#else
-    for (uint task = item; task < (down->tile.count + ROWS_TOGETHER - 1) / ROWS_TOGETHER * count; task += ITEMS) {
-        const int top = task / count * ROWS_TOGETHER, i = task % count;
-#endif
-        const int entry = entry_of(across, i);
+    EACH_CELL(i, rows, across->tile.count, (down->tile.count + ROWS_TOGETHER - 1) / ROWS_TOGETHER) {
+        const int top = rows * ROWS_TOGETHER, entry = entry_of(across, i);
         const int4 run = across->runs[entry];
 #define EACH_ROW(r) UNROLLED (int r = 0; r < ROWS_TOGETHER; r++)
 #define ROW(r) min(top + r, down->tile.count - 1)
@@ -179,7 +179,7 @@ INLINE CONVERTED convert_vector(local const float *tile, const scaling *s, const
     if (!is_shown || at->x < s->left || at->x + LANES > s->right) {
         const ints colour = {{at->live->border[0], at->live->border[1], at->live->border[2], at->live->border[3]}};
         const CONVERTED border = BORDER(colour, at);
-        const vint x = max(at->x + LANE_INDEX, 0);
+        const vint x = max(at->x + LANE_INDEX, (vint)0);
         EACH_CHANNEL(c) pixels.c[c] = x >= s->left && x < (is_shown ? s->right : 0) ? pixels.c[c] : border.c[c];
     }
     return pixels;

@@ -201,7 +201,9 @@ impl Stream {
     /// Pushes for this long, and returns the number of frames and the median time between them.
     pub fn run(&mut self, duration: Duration) -> Option<(usize, f64)> {
         let (start, first) = (Instant::now(), self.pushed);
-        while start.elapsed() < duration || self.pushed - first <= 3 * CHUNKS {
+        // A resident frame arrives before it is made, so only frames beyond those in flight keep the device's pace.
+        let fewest = if self.supply == Supply::Resident { 8 * CHUNKS } else { 3 * CHUNKS };
+        while start.elapsed() < duration || self.pushed - first <= fewest {
             self.push(false)?;
         }
         self.wait_for_all()?;

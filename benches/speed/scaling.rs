@@ -48,14 +48,30 @@ pub fn against_link_and_elements(session: &mut Session, title: &str, jobs: Vec<J
 /// NV12 to a letterboxed, normalised tensor, beside the libraries.
 pub fn tensor(session: &mut Session) {
     let jobs = session.select([HD, UHD].map(|size| Job::tensor(size, "bilinear")));
-    let rows = jobs.iter().zip(peers::library(session, "opencv-cpu", &jobs)).map(|(job, theirs)| {
+    let [usual, in_place] = ["usual-tensor", "opencv-cpu"].map(|peer| peers::library(session, peer, &jobs));
+    let rows = jobs.iter().enumerate().map(|(index, job)| {
         let frame = input_for(job);
         let [ours, alone] = [true, false].map(|queued| plugin(job, &frame, Supply::Pool, queued).timing);
-        let cells = [Some(ours.wall), Some(ours.cpu), Some(alone.wall), wall(theirs), theirs.map(|timing| timing.cpu)];
-        row(job, cells, wall(theirs), ours.wall)
+        let timings = [Some(ours), Some(alone), usual[index], in_place[index]];
+        row(
+            job,
+            timings.into_iter().flat_map(|timing| [wall(timing), timing.map(|timing| timing.cpu)]),
+            wall(usual[index]),
+            ours.wall,
+        )
     });
-    let (columns, rows) =
-        (["gpuvision", "CPU time", "With no queue", "OpenCV", "Its CPU time", "Speed-up"], rows.collect());
+    let columns = [
+        "gpuvision",
+        "CPU",
+        "With no queue",
+        "CPU",
+        "OpenCV and NumPy",
+        "CPU",
+        "The same, in place",
+        "CPU",
+        "Speed-up",
+    ];
+    let rows = rows.collect();
     session.report.table("The tensor job, host to host", &columns, rows);
 
     let methods = ["bilinear", "area", "lanczos", "bilinear2"];

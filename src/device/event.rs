@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, OnceLock, Weak};
 
 use opencl3::event as cl;
+use smallvec::SmallVec;
 
 use super::hooks::Fault;
 use super::queues::CommandQueue;
@@ -125,7 +126,7 @@ impl Drop for Command {
 
 /// Commands that something depends on, in the order that they were enqueued.
 #[derive(Clone, Default)]
-pub struct Fence(Vec<Event>);
+pub struct Fence(SmallVec<[Event; 6]>);
 
 impl Fence {
     pub fn push(&mut self, event: Event) {
@@ -179,6 +180,6 @@ impl FromIterator<Event> for Fence {
 
 impl From<Event> for Fence {
     fn from(event: Event) -> Self {
-        Self(vec![event])
+        Self::from_iter([event])
     }
 }

@@ -6,7 +6,7 @@ use gst_video::prelude::*;
 use gst_video::{VideoBufferFlags, VideoCropMeta, VideoInterlaceMode, VideoMeta};
 
 use crate::error::{Result, require};
-use crate::format::{FrameInfo, MAX_SIDE};
+use crate::format::{FrameInfo, MAX_SIDE, PerPlane};
 use crate::geometry::Rect;
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ impl PlaneBytes {
 }
 
 pub struct Layout {
-    pub planes: Vec<PlaneBytes>,
+    pub planes: PerPlane<PlaneBytes>,
     /// The size of the picture in those planes.
     pub size: (u32, u32),
     /// The caps' frame, if it is only a part of that. Pixels share chroma across its edges, so it cannot be cut out.

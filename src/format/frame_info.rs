@@ -4,7 +4,7 @@ use std::fmt;
 
 use gst_video::{VideoChromaSite, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo, VideoInterlaceMode};
 
-use super::{Format, Model};
+use super::{Format, Model, PerPlane};
 use crate::error::{Error, Result, require};
 
 /// The longest side of an input frame.
@@ -28,7 +28,7 @@ pub struct FrameInfo {
     pub chroma_site: VideoChromaSite,
     pub interlace_mode: VideoInterlaceMode,
     /// The default layout, which holds unless a buffer has a `VideoMeta`.
-    pub planes: Vec<PlaneLayout>,
+    pub planes: PerPlane<PlaneLayout>,
     pub size: usize,
 }
 
@@ -130,7 +130,7 @@ impl FrameInfo {
     }
 
     /// Where the planes of this buffer lie. Not yet checked against its size.
-    pub fn layout_of(&self, buffer: &gst::BufferRef) -> Result<Vec<PlaneLayout>> {
+    pub fn layout_of(&self, buffer: &gst::BufferRef) -> Result<PerPlane<PlaneLayout>> {
         let Some(meta) = buffer.meta::<gst_video::VideoMeta>() else {
             return Ok(self.planes.clone());
         };

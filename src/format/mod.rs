@@ -12,6 +12,9 @@ pub use view::{FrameView, Sample};
 
 pub const ALPHA: usize = 3;
 
+/// These lists are made for every frame, so they stay off the heap.
+pub type PerPlane<T> = smallvec::SmallVec<[T; 4]>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Model {
     Grey,

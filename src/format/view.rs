@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use gst::buffer::{BufferMap, Readable};
 
-use super::{FrameInfo, PlaneLayout, SampleType};
+use super::{FrameInfo, PerPlane, PlaneLayout, SampleType};
 use crate::error::{Error, Result, require};
 
 /// A type that formats store their samples in: `u8`, `u16`, `u32`, `u64`, `f32` or `f64`. Half floats come as their bits, in `u16`.
@@ -37,7 +37,7 @@ impl Sample for f64 {
 pub struct FrameView<'a, T> {
     bytes: BufferMap<'a, Readable>,
     info: FrameInfo,
-    planes: Vec<PlaneLayout>,
+    planes: PerPlane<PlaneLayout>,
     sample: PhantomData<T>,
 }
 

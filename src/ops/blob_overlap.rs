@@ -5,7 +5,7 @@ use std::f32::consts::PI;
 /// A disc answers most strongly at the scale that is its radius divided by this.
 const RADIUS_PER_SCALE: f32 = 2.0;
 /// Kept blobs are filed under the squares of this side that they touch.
-const SQUARE: f32 = 32.0;
+const SQUARE: f32 = 128.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Blob {

@@ -12,7 +12,8 @@ use crate::format::{Format, FrameInfo};
 pub const MAX_OCTAVES: u32 = 6;
 const LAYERS: usize = 4;
 const BINS: usize = 256;
-const TALLY_BYTES: usize = (1 + 2 * BINS) * 4;
+/// In words. The sorted candidates follow it in its buffer, so that one download brings both.
+const TALLY: usize = (1 + 2 * BINS).next_multiple_of(4);
 
 #[derive(Clone, Copy)]
 pub struct BlobSettings {
@@ -50,14 +51,13 @@ pub struct BlobDetector {
     responses: Arc<Buffer>,
     tally: Plane,
     candidates: Arc<Buffer>,
-    sorted: Arc<Buffer>,
     /// Those of the last frame.
     queues: Option<Arc<Queues>>,
     wanted: u32,
 }
 
 fn recipe(device: &Arc<Device>, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
-    let mut recipe = Recipe::new(device, name, cl_files!["shade", "blobs"]).define("BINS", BINS);
+    let mut recipe = Recipe::new(device, name, cl_files!["shade", "blobs"]).define("BINS", BINS).define("TALLY", TALLY);
     if !device.is_cpu() {
         recipe.group = gpu_group;
     }
@@ -85,9 +85,12 @@ impl BlobDetector {
             grey: DeviceFrame::scratch(device, &grey)?,
             table: DeviceFrame::scratch(device, &table)?,
             responses: Buffer::on_device(device, response_bytes)?,
-            tally: Plane { buffer: Buffer::on_device(device, TALLY_BYTES)?, offset: 0, stride: 0 },
+            tally: Plane {
+                buffer: Buffer::on_device(device, 4 * TALLY + room * size_of::<Candidate>())?,
+                offset: 0,
+                stride: 0,
+            },
             candidates: Buffer::on_device(device, room * size_of::<Candidate>())?,
-            sorted: Buffer::on_device(device, room * size_of::<Candidate>())?,
             queues: None,
             wanted: 0,
         })
@@ -97,10 +100,10 @@ impl BlobDetector {
         let device = &self.queues.insert(launches.queues.clone()).device;
         self.to_grey.enqueue(launches, input, &self.grey, self.grey.all_rows())?;
         self.integral.enqueue(launches, &self.grey, &self.table)?;
-        self.clear.rectangle(launches, &self.tally, TALLY_BYTES, 1)?;
+        self.clear.rectangle(launches, &self.tally, 4 * TALLY, 1)?;
         let (size, threshold) = ([self.grey.width, self.grey.height], settings.threshold as f32);
-        let [table, responses, tally, candidates, sorted] =
-            [&self.table.planes[0].buffer, &self.responses, &self.tally.buffer, &self.candidates, &self.sorted]
+        let [table, responses, tally, candidates] =
+            [&self.table.planes[0].buffer, &self.responses, &self.tally.buffer, &self.candidates]
                 .map(|buffer| Argument::Buffer(buffer));
         for step in (0..settings.octaves).map(|octave| 1u32 << octave) {
             let grid = size.map(|side| side.div_ceil(step));
@@ -119,7 +122,7 @@ impl BlobDetector {
         }
         self.wanted = settings.max_blobs;
         let items = if device.is_cpu() { 4 } else { 2048 };
-        self.sort.launch(launches, &[tally, candidates, sorted], [items, 1])
+        self.sort.launch(launches, &[tally, candidates], [items, 1])
     }
 
     pub fn frame_size(&self) -> (u32, u32) {
@@ -129,21 +132,23 @@ impl BlobDetector {
     /// Waits for the last frame's blobs, strongest first.
     pub fn results(&self) -> Result<Vec<Blob>> {
         let Some(queues) = &self.queues else { return Ok(Vec::new()) };
-        let tally = self.tally.buffer.read::<u32>(queues, 1 + BINS)?;
-        let (all, wanted) = (tally[0] as usize, self.wanted as usize);
-        let mut bins = tally[1..].iter().rev();
-        let mut count = 0;
-        // Overlaps thin the candidates out, so whole bins are read until enough are left.
+        let (buffer, wanted) = (&self.tally.buffer, self.wanted as usize);
+        // Overlaps thin the candidates out, so more are read until enough are left.
+        let mut reading = 4 * wanted.min(1024);
         loop {
-            let enough = 2 * count.max(wanted);
-            while let Some(&bin) = (count < enough).then(|| bins.next()).flatten() {
-                count += bin as usize;
-            }
-            let candidates = self.sorted.read::<Candidate>(queues, count)?;
-            let blobs = without_overlaps(candidates.into_iter().map(Blob::from).collect(), wanted);
+            let words = buffer.read::<u32>(queues, (TALLY + 4 * reading).min(buffer.size() / 4))?;
+            let (all, candidates) = (words[0] as usize, bytemuck::cast_slice::<_, Candidate>(&words[TALLY..]));
+            // Only whole bins do not depend on the order in which the candidates were found.
+            let ends_of_bins = words[1..=BINS].iter().rev().scan(0, |end, &bin| {
+                *end += bin as usize;
+                Some(*end)
+            });
+            let count = ends_of_bins.take_while(|&end| end <= candidates.len()).last().unwrap_or(0);
+            let blobs = without_overlaps(candidates[..count].iter().copied().map(Blob::from).collect(), wanted);
             if blobs.len() == wanted || count == all {
                 return Ok(blobs);
             }
+            reading *= 4;
         }
     }
 }

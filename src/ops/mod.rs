@@ -23,7 +23,7 @@ pub use pyramid_filter::{Direction, Resize};
 
 use crate::device::{Buffer, Device, Fence, Queues};
 use crate::error::Result;
-use crate::format::{Format, FrameInfo};
+use crate::format::{Format, FrameInfo, PerPlane};
 use crate::geometry::Rect;
 
 #[derive(Clone)]
@@ -43,7 +43,7 @@ pub struct DeviceFrame {
     pub window: Option<Rect>,
     pub interlaced: bool,
     pub chroma_rows: u32,
-    pub planes: Vec<Plane>,
+    pub planes: PerPlane<Plane>,
 }
 
 impl DeviceFrame {
@@ -87,7 +87,7 @@ impl DeviceFrame {
             format: self.format.plane_alone(plane),
             width: self.width.div_ceil(across),
             height: self.height.div_ceil(down),
-            planes: vec![self.planes[plane].clone()],
+            planes: [self.planes[plane].clone()].into_iter().collect(),
             ..*self
         }
     }

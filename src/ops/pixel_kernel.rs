@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::Zeroable;
+use smallvec::SmallVec;
 
 use super::kernel::{BuiltKernel, Recipe};
 use super::{DeviceFrame, Launches};
@@ -164,8 +165,7 @@ impl PixelKernel {
         self.select(input, output.as_ref().map(|(frame, _)| *frame))?;
         let ((side, _), kernel) = &mut self.variants[0];
         let mut frames = Frames { input: FrameLayout::checked(input)?, ..Frames::zeroed() };
-        let mut arguments = Vec::with_capacity(6 + extra.len());
-        arguments.resize(5, Argument::NoBuffer);
+        let mut arguments = SmallVec::<[_; 12]>::from_elem(Argument::NoBuffer, 5);
         for (argument, plane) in arguments.iter_mut().zip(&input.planes).take(if side.in_one_buffer { 1 } else { 4 }) {
             *argument = Argument::Buffer(&plane.buffer);
         }

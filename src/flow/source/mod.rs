@@ -16,7 +16,7 @@ pub use staging::Inbox;
 use super::layout::{Layout, PlaneBytes};
 use crate::device::{Buffer, Fence, Queues};
 use crate::error::Result;
-use crate::format::FrameInfo;
+use crate::format::{FrameInfo, PerPlane};
 use crate::ops::{DeviceFrame, Plane};
 
 /// Chroma filters reach no further than this many rows beyond a window.
@@ -43,7 +43,7 @@ trait Source {
 /// A source, the planes in which kernels find its frame, and what those depend on so far.
 struct Opened<'a> {
     source: Box<dyn Source + 'a>,
-    planes: Vec<Plane>,
+    planes: PerPlane<Plane>,
     ready: Fence,
 }
 
@@ -76,11 +76,9 @@ impl<'a> Input<'a> {
             rows = (window.y + rows.start).saturating_sub(ROWS_AROUND_A_WINDOW)
                 ..window.y + rows.end + ROWS_AROUND_A_WINDOW;
         }
-        if self.frame.interlaced {
-            // The two fields' chroma rows alternate.
-            let step = 2 * self.frame.format.subsampling.1;
-            rows = rows.start / step * step..rows.end.next_multiple_of(step);
-        }
+        // All rows that share chroma come together. Two fields' chroma rows alternate.
+        let step = self.frame.format.subsampling.1 * (1 + u32::from(self.frame.interlaced));
+        let rows = rows.start / step * step..rows.end.next_multiple_of(step);
         self.source.bring(rows, self.frame.height, &mut self.ready)
     }
 

@@ -10,7 +10,7 @@ use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
 use crate::device::hooks::{Counter, Hooks};
-use crate::device::{Buffer, CAT, Driver, Mapping, Queue, Queues};
+use crate::device::{Buffer, CAT, Mapping, Queue, Queues};
 
 /// Pinning and unpinning cost as much as several slow uploads.
 const VISITS_BEFORE_PINNING: u32 = 3;
@@ -67,8 +67,8 @@ pub fn visit(queues: &Arc<Queues>, map: &gst::MemoryMap<gst::memory::Readable>) 
     {
         return false;
     }
-    // Intel's runtime writes to the memory that it maps, which faults where that is read-only.
-    if queues.device.info.driver == Driver::Other && map.memory().flags().contains(gst::MemoryFlags::READONLY) {
+    // A driver may write to the memory that it maps, which faults where that is read-only.
+    if map.memory().flags().contains(gst::MemoryFlags::READONLY) {
         return false;
     }
     let mut history = history_of(map.memory()).lock();

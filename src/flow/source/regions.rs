@@ -7,6 +7,7 @@ use gst::memory::MemoryMap;
 
 use crate::error::{Error, Result};
 use crate::flow::layout::PlaneBytes;
+use crate::format::PerPlane;
 
 pub enum Mapped<'a> {
     Memory(MemoryMap<'a, gst::memory::Readable>),
@@ -61,7 +62,7 @@ pub fn map<'a>(buffer: &'a gst::BufferRef, planes: &[PlaneBytes]) -> Result<Vec<
 }
 
 /// The planes of several regions, put back in the frame's order.
-pub fn in_order<T>(mut planes: Vec<(usize, T)>) -> Vec<T> {
+pub fn in_order<T>(mut planes: Vec<(usize, T)>) -> PerPlane<T> {
     planes.sort_by_key(|(index, _)| *index);
     planes.into_iter().map(|(_, plane)| plane).collect()
 }

@@ -22,7 +22,7 @@ const CPU_TILE: [usize; 2] = [256, 16];
 /// Tiles shrink until each compute unit has this many.
 const TILES_PER_UNIT: u32 = 3;
 /// But one that takes fewer samples than this is not worth cutting.
-const FEWEST_SAMPLES: f64 = 16384.0;
+const FEWEST_SAMPLES: f64 = 4096.0;
 
 #[derive(Default)]
 pub struct Resample {
