@@ -82,7 +82,7 @@ INLINE void write_block(const target *out, const converted *left, converted *blo
             const vfloat row = block->chroma[i / OUT_SUB_Y].c[c];
             pixels.c[c] = down_across(x > 0 ? left->chroma[i / OUT_SUB_Y].c[c] : (vfloat)row.s0, row);
         }
-        const surroundings at = {live, x, y};
+        const surroundings at = {live, x, y, chroma_y};
         const ints samples = FINISH(pixels, &at);
         UNROLLED (int plane = 0; plane < OUT_PLANES; plane++) {
             if (OUT_SUB_Y == 1 || !IS_CHROMA(OUT_LEAD(plane)))

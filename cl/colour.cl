@@ -2,9 +2,10 @@
 // `Step` in src/colour/step.rs lists them.
 
 // `LiveValues` in src/colour/mod.rs.
-typedef struct { float gain[3], offset[3]; int border[4]; } live_values;
+typedef struct { float gain[3], offset[3], alpha_gain, alpha, tone[3]; int border[4]; } live_values;
 // What a step may know beside the pixels: those values, and where in the output its first pixel lies.
-typedef struct { const live_values *live; int x, y; } surroundings;
+// Only a subsampled output has a `chroma_y`.
+typedef struct { const live_values *live; int x, y, chroma_y; } surroundings;
 
 #define EACH_CHANNEL(c) UNROLLED (int c = 0; c < 4; c++)
 #define EACH_COLOUR(c) UNROLLED (int c = 0; c < 3; c++)
@@ -66,6 +67,25 @@ INLINE ints quantise(floats p, float4 unit, float4 top) {
     return r;
 }
 
+#ifdef DITHER_MASK
+#define MASK_SIDE 64
+constant uchar dither_mask[MASK_SIDE * MASK_SIDE] = {DITHER_MASK};
+
+// Rounds down after adding a threshold between 0 and 1, so that an area keeps its mean. Alpha is only rounded.
+INLINE ints dither(floats p, const surroundings *at, float4 top, int4 step, int chroma_span) {
+    ints r = quantise(p, 1.0f, top);
+    EACH_COLOUR(c) {
+        const int span = c > 0 ? chroma_span : 1, y = span > 1 ? at->chroma_y : at->y;
+        constant uchar *row = dither_mask + (uint)y % MASK_SIDE * MASK_SIDE + (uint)at->x / span % MASK_SIDE;
+#define THRESHOLD(i) row[(i) / span]
+        const vfloat threshold = (to_vfloat(LANEWISE(int, THRESHOLD)) + 0.5f) * (1.0f / 256);
+        const vint steps = to_vint(multiply_add(limited(p.c[c], 1.0f), (vfloat)(PART(top, c) / PART(step, c)), threshold));
+        r.c[c] = min(steps, (vint)((int)PART(top, c) / PART(step, c))) * PART(step, c);
+    }
+    return r;
+}
+#endif
+
 INLINE floats clip(floats p) {
     EACH_CHANNEL(c) p.c[c] = limited(p.c[c], 1.0f);
     return p;
@@ -99,6 +119,16 @@ INLINE ints opaque_ints(ints p, int top) {
 
 INLINE floats opaque_floats(floats p) {
     p.c[3] = 1.0f;
+    return p;
+}
+
+INLINE ints alpha_ints(ints p, const surroundings *at, bool scales, int top) {
+    p.c[3] = scales ? rounded_product(to_vfloat(p.c[3]), at->live->alpha_gain) : rounded_product(at->live->alpha, top);
+    return p;
+}
+
+INLINE floats alpha_floats(floats p, const surroundings *at, bool scales) {
+    p.c[3] = scales ? p.c[3] * at->live->alpha_gain : (vfloat)at->live->alpha;
     return p;
 }
 

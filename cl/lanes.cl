@@ -29,6 +29,13 @@
 #define ONES(bits) (0xffffffffu >> (32 - (bits)))
 #define IS_CHROMA(c) ((c) == 1 || (c) == 2)
 
+// `Packing` in src/format/mod.rs.
+#define LUMA_IN_PAIRS 1
+#define PALETTE 2
+#define THREE_IN_A_WORD 3
+#define LOW_BITS_FIRST 4
+#define HIGH_BITS_FIRST 5
+
 // Reverses the bytes of a unit, or of each in a vector. Oclgrind gets the usual idiom wrong.
 #define SWAPPED_2(u) ((u) * 0x10001 >> 8 & 0xffff)
 #define SWAPPED_4(u) (SWAPPED_2((u) & 0xffff) << 16 | SWAPPED_2((u) >> 16))
@@ -78,6 +85,13 @@ INLINE vint slide(vint before, vint v, vint after, int by) {
 
 INLINE vfloat slide_floats(vfloat before, vfloat v, vfloat after, int by) {
     return as_vfloat(slide(as_vint(before), as_vint(v), as_vint(after), by));
+}
+
+// For indices up to two outside 0..count. Those further out give some index within it.
+INLINE int mirrored(int i, int count) {
+    i = MAX(i, -i);
+    i = min(i, 2 * count - 2 - i);
+    return min(MAX(i, -i), count - 1);
 }
 
 // Adding 2^23 rounds to a whole number, ties to even, and leaves it in the low bits.

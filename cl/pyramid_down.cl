@@ -6,13 +6,6 @@
 #define FIVE_TAPS(type, TAP)                                                                       \
     WEIGH(type, TAP(0), 6, WEIGH(type, TAP(-1) + TAP(1), 4, TAP(-2) + TAP(2)))
 
-// For indices up to two outside 0..count. Those further out give some index within it.
-INLINE int mirrored(int i, int count) {
-    i = MAX(i, -i);
-    i = min(i, 2 * count - 2 - i);
-    return min(MAX(i, -i), count - 1);
-}
-
 // The columns under one output vector, even and odd ones apart, and two more on either side.
 typedef struct { vsum phase[DECIMATE]; SUM outside[4]; } span;
 

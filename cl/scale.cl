@@ -70,8 +70,10 @@ INLINE int entry_of(const axis *a, int i) {
 // Samples x on of row y, in the planes of `channels`.
 INLINE floats samples_at(const source *in, int channels, int x, int y, int fields) {
     ints read = {{0}};
-    if (IN_SUB_X == 1 || channels & 1) {
-        read_lanes(&read, in, IN_SUB_X == 1 ? ALL_CHANNELS : channels, x, y, 1, 0, 1);
+    if (IN_SUB_X == 1) {
+        read = read_pixels(in, x, y);
+    } else if (channels & 1) {
+        read_lanes(&read, in, channels, x, y, 1, 0, 1);
     } else {
         read_lanes(&read, in, CHROMA_CHANNELS, x * IN_SUB_X, y, IN_SUB_X, 0, 1);
         // A chroma sample weighs as much as the pixels that it covers.

@@ -84,7 +84,8 @@ INLINE void put_units(out_cells *cells, vuint units, int offset, int step, int s
     const union { WIDE(OUT_CELL) all; OUT_CELL lane[LANES]; } from = {
         WIDE(JOIN(convert_, OUT_CELL))(units)};
     UNROLLED (int i = 0; i < LANES; i++) {
-        const int unit = offset + i / sub * step, part = unit % OUT_UNITS_PER_CELL;
+        const int gaps = OUT_PACKING == LUMA_IN_PAIRS && sub == 1 ? i / 2 : 0;
+        const int unit = offset + i / sub * step + gaps, part = unit % OUT_UNITS_PER_CELL;
         if (i % sub) continue;
         OUT_CELL *cell = &cells->by1[unit / OUT_UNITS_PER_CELL];
         *cell = OUT_UNITS_PER_CELL == 1 ? from.lane[i]

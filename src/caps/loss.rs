@@ -2,9 +2,13 @@
 
 use crate::format::{ALPHA, Format, Model, SampleType};
 
-/// The gravest losses: a format that stock elements cannot read, and then colour.
-pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 2] {
-    [!to.standard && from.name != to.name, from.model != Model::Grey && to.model == Model::Grey]
+/// The gravest losses: a format that stock elements cannot read, then colour, then all but a palette's colours.
+pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 3] {
+    [
+        !to.standard && from.name != to.name,
+        from.model != Model::Grey && to.model == Model::Grey,
+        from.name != to.name && to.is_palette(1),
+    ]
 }
 
 /// Less is better. Earlier entries outweigh all later ones.
@@ -27,6 +31,7 @@ pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
         pixels_per_chroma(from).abs_diff(pixels_per_chroma(to)),
         u32::from(from.has_alpha() != to.has_alpha()),
         u32::from(from.turn != to.turn),
+        u32::from(from.name != to.name && !to.is_plain()),
         u32::from(to.big_endian),
         u32::from(from.name != to.name),
     ];

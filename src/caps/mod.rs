@@ -6,10 +6,34 @@ pub mod size;
 
 use gst::prelude::*;
 
-use crate::format::{Format, pictures, tables};
+use crate::format::{Format, mosaics, pictures, tables};
 
 /// Fields that say how samples encode colour, beside the format.
 pub const COLOUR_FIELDS: [&str; 2] = ["colorimetry", "chroma-site"];
+
+pub const BAYER: &str = "video/x-bayer";
+/// Fields that describe HDR video.
+const HDR_FIELDS: [&str; 2] = ["content-light-level", "mastering-display-info"];
+
+/// Whether frames with these features are in ordinary memory.
+pub fn can_be_mapped(features: &gst::CapsFeaturesRef) -> bool {
+    let is_foreign =
+        |feature: &glib::GStr| feature.starts_with("memory:") && feature != gst::CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
+    !features.is_any() && !features.iter().any(is_foreign)
+}
+
+/// Every picture in ordinary memory, then anything under other features, and for a sink Bayer mosaics.
+pub fn converter_template(direction: gst::PadDirection) -> gst::Caps {
+    let mut caps = gst::Caps::from(with_formats(pictures_where(|_| true)));
+    let (mut any, mut bayer) = (with_formats([]), with_formats(mosaics().iter().copied()));
+    any.remove_field("format");
+    caps.make_mut().append_structure_full(any, Some(gst::CapsFeatures::new_any()));
+    bayer.set_name(BAYER);
+    if direction == gst::PadDirection::Sink {
+        caps.make_mut().append_structure(bayer);
+    }
+    caps
+}
 
 /// Any size is accepted here, so that one over the limit gets an error that explains it.
 pub fn with_formats(formats: impl IntoIterator<Item = Format>) -> gst::Structure {

@@ -1,8 +1,8 @@
 //! Colour matrices and ranges.
 
-use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorimetry, VideoTransferFunction};
+use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorimetry};
 
-use crate::format::{Model, is_limited};
+use crate::format::{Model, chromaticities, is_limited};
 
 /// Three rows, each of three weights and a constant.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +37,10 @@ impl Affine {
 
     pub const fn scaling([a, b, c]: [f64; 3]) -> Self {
         Self([[a, 0.0, 0.0, 0.0], [0.0, b, 0.0, 0.0], [0.0, 0.0, c, 0.0]])
+    }
+
+    pub fn apply(self, [a, b, c]: [f64; 3]) -> [f64; 3] {
+        self.0.map(|row| row[0] * a + row[1] * b + row[2] * c + row[3])
     }
 
     /// This map followed by `next`.
@@ -74,7 +78,15 @@ pub fn rgb_to_yuv(matrix: VideoColorMatrix) -> Affine {
 }
 
 /// From values in 0..1, or chroma in -0.5..0.5, to samples up to `maximum`. Floats have a maximum of 1.
+/// Lab and Luv come from CIE's units.
 pub fn to_samples(model: Model, maximum: u32, limited_range: bool) -> Affine {
+    if model.is_cie() && maximum > 1 {
+        // Each channel's lowest value and its span.
+        let [(a, a_span), (b, b_span)] =
+            if model == Model::Lab { [(-128.0, 255.0); 2] } else { [(-134.0, 354.0), (-140.0, 262.0)] };
+        return Affine([[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, -a], [0.0, 0.0, 1.0, -b]])
+            .then(Affine::scaling([100.0, a_span, b_span].map(|span| 255.0 / span)));
+    }
     let steps = f64::from(maximum + 1);
     let (level, centre) = if maximum == 1 { (1.0 / 255.0, 0.5) } else { (steps / 256.0, steps / 2.0) };
     let (maximum, has_chroma) = (f64::from(maximum), matches!(model, Model::Yuv | Model::YCrCb));
@@ -96,14 +108,50 @@ pub fn encoding(model: Model, colorimetry: &VideoColorimetry) -> Affine {
     if model == Model::Yuv { rgb_to_yuv(colorimetry.matrix()).then(range) } else { range }
 }
 
-/// The SDR curves count as one family, within which nothing is converted.
-pub fn is_sdr(colorimetry: &VideoColorimetry) -> bool {
-    use VideoTransferFunction::*;
-    !matches!(colorimetry.transfer(), Gamma10 | Log100 | Log316 | Smpte2084 | AribStdB67)
+/// XYZ of the white that OpenCV's matrix has.
+pub fn opencv_white() -> [f64; 3] {
+    RGB_TO_XYZ.0.map(|row| row.iter().sum())
 }
 
-/// So do the gamuts of SD and HD video.
-pub fn is_usual_gamut(colorimetry: &VideoColorimetry) -> bool {
-    use VideoColorPrimaries::*;
-    matches!(colorimetry.primaries(), Unknown | Bt709 | Smpte170m | Smpte240m | Bt470bg | Ebu3213)
+fn xyz_of([x, y]: [f64; 2]) -> [f64; 3] {
+    [x, y, 1.0 - x - y]
+}
+
+/// From linear RGB to XYZ, with white at Y = 1.
+fn primaries_to_xyz(primaries: VideoColorPrimaries) -> Affine {
+    let [red, green, blue, white] = chromaticities(primaries).map(xyz_of);
+    let unscaled = Affine([0, 1, 2].map(|row| [red[row], green[row], blue[row], 0.0]));
+    Affine::scaling(unscaled.inverse().apply(white.map(|share| share / white[1]))).then(unscaled)
+}
+
+/// Each linear channel's share of the luminance, and a 0.
+pub fn luminance(primaries: VideoColorPrimaries) -> [f64; 4] {
+    primaries_to_xyz(primaries).0[1]
+}
+
+/// Between two kinds of linear RGB. With `keeps_white`, Bradford's adaptation takes one white to the other.
+pub fn between_primaries(from: VideoColorPrimaries, to: VideoColorPrimaries, keeps_white: bool) -> Affine {
+    const CONES: Affine =
+        Affine([[0.8951, 0.2664, -0.1614, 0.0], [-0.7502, 1.7135, 0.0367, 0.0], [0.0389, -0.0685, 1.0296, 0.0]]);
+    let [from, to] = [from, to].map(|primaries| primaries_to_xyz(primaries).then(CONES));
+    let [old, new] = [from, to].map(|side| side.apply([1.0; 3]));
+    from.then(Affine::scaling([0, 1, 2].map(|cone| if keeps_white { new[cone] / old[cone] } else { 1.0 })))
+        .then(to.inverse())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn primaries_give_the_published_matrices_and_keep_white() {
+        gst::init().unwrap();
+        use VideoColorPrimaries::*;
+        let near = |a: &[f64], b: &[f64]| a.iter().zip(b).all(|(a, b)| (a - b).abs() < 1e-4);
+        assert!(near(&between_primaries(Bt2020, Bt709, true).0[0], &[1.6605, -0.5876, -0.0728]));
+        assert!(near(&luminance(Bt2020), &[0.2627, 0.6780, 0.0593]));
+        for from in [Unknown, Bt470m, Film, Adobergb, Smptest428, Smpterp431, Smpteeg432] {
+            assert!(near(&between_primaries(from, Bt2020, true).apply([1.0; 3]), &[1.0; 3]), "{from:?}");
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use super::light::Curve;
 use super::step::Held;
 use super::{Step, Steps};
 
@@ -13,13 +14,20 @@ impl Steps {
         })
     }
 
+    /// The definition of `DITHER_MASK`, if a step needs it.
+    pub fn dither_mask(&self) -> Option<String> {
+        let mask =
+            self.0.iter().find_map(|step| if let Step::Dither { mask, .. } = step { Some(mask) } else { None })?;
+        Some(mask.thresholds().iter().map(|threshold| format!("{threshold},")).collect())
+    }
+
     /// The type of that expression.
     pub fn result_type(&self) -> &'static str {
         if self.held() == Held::Ints { "ints" } else { "floats" }
     }
 }
 
-/// The function in `cl/colour.cl`, and its arguments after the pixel.
+/// The function, and its arguments after the pixel.
 fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
     let number = |value: u32| vec![value.to_string()];
     Some(match *step {
@@ -33,6 +41,34 @@ fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
         Step::Rescale { from, to } => ("rescale", vec![vector("uint4", from), vector("uint4", to)]),
         Step::Divide(by) => ("divide", vec![floats(by), floats(by.map(f64::recip))]),
         Step::Quantise { unit, top } => ("quantise", vec![floats(unit), floats(top)]),
+        Step::Dither { top, step, chroma_span, .. } => {
+            ("dither", vec!["at".into(), floats(top), vector("int4", step), chroma_span.to_string()])
+        }
+        Step::Limit(top) => ("limit", vec![float(top)]),
+        Step::ToLight(curve) | Step::FromLight(curve) => {
+            let (names, arguments) = match curve {
+                Curve::Power(power) => (
+                    ["raise_each"; 2],
+                    vec![float(if matches!(step, Step::ToLight(_)) { power } else { power.recip() })],
+                ),
+                Curve::Toed { joint, slope, offset, power } => {
+                    (["toed_to_light", "toed_from_light"], vec![floats([joint, slope, offset, power])])
+                }
+                Curve::Log { decades } => (["log_to_light", "log_from_light"], vec![float(decades)]),
+                Curve::Pq => (["pq_to_light", "pq_from_light"], vec![]),
+                Curve::Hlg => (["hlg_to_light", "hlg_from_light"], vec![]),
+            };
+            (names[usize::from(matches!(step, Step::FromLight(_)))], arguments)
+        }
+        Step::LuminancePower { luminance, power } => ("luminance_power", vec![floats(luminance), float(power)]),
+        Step::IntoGamut { luminance } => ("into_gamut", vec![floats(luminance)]),
+        Step::ToneMap => ("tone_map", vec!["at".into()]),
+        Step::XyzToLab => ("xyz_to_lab", vec![]),
+        Step::LabToXyz => ("lab_to_xyz", vec![]),
+        Step::XyzToLuv([u, v]) => ("xyz_to_luv", vec![floats([u, v, 0.0, 0.0])]),
+        Step::LuvToXyz([u, v]) => ("luv_to_xyz", vec![floats([u, v, 0.0, 0.0])]),
+        Step::AlphaInts { scales, top } => ("alpha_ints", vec!["at".into(), scales.to_string(), top.to_string()]),
+        Step::AlphaFloats { scales } => ("alpha_floats", vec!["at".into(), scales.to_string()]),
         Step::Clip => ("clip", vec![]),
         Step::Affine { matrix, alpha_gain } => {
             ("affine", matrix.0.map(floats).into_iter().chain([float(alpha_gain)]).collect())

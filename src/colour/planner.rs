@@ -1,8 +1,10 @@
 //! Lists the steps from one format's samples to another's.
 
+use super::light::Curve;
 use super::matrices::{self, Affine};
 use super::tidy::tidy;
-use super::{ColourSettings, Step, Steps};
+use super::values::Values;
+use super::{ColourSettings, Light, Step, Steps};
 use crate::format::{ALPHA, Depth, Format, FrameInfo, Model, SampleType};
 
 /// How pixels reach the steps.
@@ -12,80 +14,63 @@ pub enum Arrival {
     Read { chroma_gain: u32 },
     /// Through the scaler's filter, which goes at `Step::Scale`.
     Scaled,
+    /// As they are stored, with that filter between the conversion and its rounding.
+    ConvertedFirst,
 }
 
 impl Arrival {
     pub const AS_STORED: Self = Self::Read { chroma_gain: 1 };
 }
 
-/// What the numbers mean between two steps.
-#[derive(Clone, Copy, PartialEq)]
-struct Values {
-    model: Model,
-    /// Each channel's maximum. A float format's is 1.
-    top: [u32; 4],
-    in_floats: bool,
-    chroma_gain: u32,
-    turn: u32,
-    limited_range: bool,
-    /// From RGB to this model, for video YUV.
-    matrix: Option<Affine>,
-}
-
-impl Values {
-    fn of(info: &FrameInfo) -> Self {
-        let format = &info.format;
-        Self {
-            top: if format.bits() < 8 { [255; 4] } else { format.maxima() },
-            turn: format.turn,
-            limited_range: info.has_limited_range(),
-            matrix: (format.model == Model::Yuv).then(|| matrices::rgb_to_yuv(info.colorimetry.matrix())),
-            ..Self::plain(format.model, format.depth())
-        }
-    }
-
-    fn plain(model: Model, depth: Depth) -> Self {
-        let top = match depth {
-            Depth::U8 => 255,
-            Depth::U16 => 65535,
-            Depth::F32 => 1,
-        };
-        let turn = if model.has_hue() { 360 } else { 0 };
-        Self { model, top: [top; 4], in_floats: top == 1, chroma_gain: 1, turn, limited_range: false, matrix: None }
-    }
-
-    fn encoding(&self) -> Affine {
-        matrices::to_samples(self.model, self.top[0], self.limited_range)
-    }
-}
-
 /// The steps from samples as read to samples to write.
 pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, arrival: Arrival) -> Steps {
-    let (from, to) = (&input.format, &output.format);
-    let overshoots = input.has_limited_range() || matches!(from.model, Model::Yuv | Model::YCrCb | Model::Xyz);
-    let mut planner = Planner {
-        steps: Vec::new(),
-        now: Values::of(input),
-        needs_clip: !from.is_float() && (overshoots || matches!(arrival, Arrival::Scaled)),
-    };
+    let (from, to, is_scaled) = (&input.format, &output.format, matches!(arrival, Arrival::Scaled));
+    let [start, mut end] = Values::ends(input, output, settings.matrix_mode);
+    let light = Light::between(input, output, &settings.light).steps;
+    let stays_in_range =
+        !input.has_limited_range() && matches!(from.model, Model::Grey | Model::Rgb | Model::Hsv | Model::Hls);
+    let needs_clip = !from.is_float() && (is_scaled || !stays_in_range);
+    let mut planner = Planner { steps: Vec::new(), now: start, needs_clip, dither: None };
+
     planner.unpack(from, settings);
     if from.is_float()
         && from.model.has_hue()
-        && ((from.model, from.turn) != (to.model, to.turn) || matches!(arrival, Arrival::Scaled))
+        && (is_scaled || !light.is_empty() || (from.model, from.turn) != (to.model, to.turn))
     {
         planner.push(Step::WrapHue);
     }
-    let mut depth = from.depth().max(to.depth());
+    let mut depth = if planner.now.in_floats { Depth::F32 } else { from.depth().max(to.depth()) };
     match arrival {
         Arrival::Read { chroma_gain } => planner.now.chroma_gain = chroma_gain,
+        Arrival::ConvertedFirst => {}
         Arrival::Scaled => depth = planner.scale(depth),
     }
-    planner.convert(Values::of(output), depth, to.is_subsampled());
+    if !light.is_empty() {
+        depth = Depth::F32;
+        planner.decode(depth);
+        planner.clip_decoded();
+        planner.steps.extend(light);
+    }
+    planner.dither = dithering(to, settings);
+    if planner.dither.is_some() {
+        (depth, end.top) = (Depth::F32, to.maxima());
+    }
+    planner.convert(end, depth, to.is_subsampled());
     if matches!(to.model, Model::Rgb | Model::Grey) {
         planner.clip_decoded();
     }
-    planner.pack(to, to.has_alpha() && !from.has_alpha(), settings);
+    planner.pack(from, to, settings, arrival);
     tidy(planner.steps)
+}
+
+/// The step that rounds the output, if that is to dither. Sixteen bits have no need, and a hue would wrap.
+fn dithering(to: &Format, settings: &ColourSettings) -> Option<Step> {
+    let (mask, quantum) = settings.dither.filter(|_| !to.is_float() && !to.model.has_hue())?;
+    let counted_at = to.bits().next_multiple_of(8);
+    let step =
+        bit_counts(to).map(|bits| (1 << quantum.max(1).ilog2().saturating_sub(counted_at - bits)).min(1 << (bits - 1)));
+    let dither = Step::Dither { mask, top: to.maxima().map(f64::from), step, chroma_span: to.subsampling.0 };
+    (to.bits() < 16 || step[0] > 1).then_some(dither)
 }
 
 struct Planner {
@@ -93,6 +78,7 @@ struct Planner {
     now: Values,
     /// Whether integer samples may have decoded to RGB outside 0..1.
     needs_clip: bool,
+    dither: Option<Step>,
 }
 
 impl Planner {
@@ -107,16 +93,27 @@ impl Planner {
             SampleType::Int if from.bits() < 8 => {
                 self.push(Step::WidenToBytes { bits: bit_counts(from), replicate: !settings.zero_low_bits });
             }
+            SampleType::Int if from.is_mosaic() => {
+                // As `cl/mosaic.cl` leaves them.
+                self.now.top = self.now.top.map(|top| 16 * top);
+                self.linear(Affine::IDENTITY, Values::plain(Model::Rgb, Depth::F32));
+            }
             SampleType::Int => {}
         }
     }
 
-    fn pack(&mut self, to: &Format, makes_alpha: bool, settings: &ColourSettings) {
+    fn pack(&mut self, from: &Format, to: &Format, settings: &ColourSettings, arrival: Arrival) {
         // Subsampled chroma is filtered before it is rounded.
         let rounding = if to.is_subsampled() { self.steps.pop() } else { None };
-        if makes_alpha {
-            let in_floats = self.now.in_floats || rounding.is_some();
-            self.push(if in_floats { Step::OpaqueFloats } else { Step::OpaqueInts { top: self.now.top[ALPHA] } });
+        self.steps.extend(matches!(arrival, Arrival::ConvertedFirst).then_some(Step::Scale));
+        let (in_floats, top) = (self.now.in_floats || rounding.is_some(), self.now.top[ALPHA]);
+        match (settings.alpha.0.filter(|_| from.has_alpha()), settings.alpha.1, in_floats) {
+            _ if !to.has_alpha() => {}
+            (Some(1.0), ..) => {}
+            (None, 1.0, true) => self.push(Step::OpaqueFloats),
+            (None, 1.0, false) => self.push(Step::OpaqueInts { top }),
+            (gain, _, true) => self.push(Step::AlphaFloats { scales: gain.is_some() }),
+            (gain, _, false) => self.push(Step::AlphaInts { scales: gain.is_some(), top }),
         }
         self.steps.extend(rounding.into_iter().flat_map(|rounding| [Step::SubsampleChroma, rounding]));
         if settings.normalisation.is_some() && to.is_float() {
@@ -125,7 +122,9 @@ impl Planner {
         match to.sample {
             SampleType::Float => self.push(Step::ToBits),
             SampleType::Half => self.push(Step::ToHalves),
-            SampleType::Int if to.bits() < 8 => self.push(Step::NarrowFromBytes { bits: bit_counts(to) }),
+            SampleType::Int if self.now.top[0] > to.maxima()[0] => {
+                self.push(Step::NarrowFromBytes { bits: bit_counts(to) })
+            }
             SampleType::Int => {}
         }
     }
@@ -147,7 +146,7 @@ impl Planner {
 
     fn convert(&mut self, to: Values, depth: Depth, to_subsampled: bool) {
         match (self.now.model, to.model) {
-            (Model::Yuv, Model::Yuv) if self.now == to && !to_subsampled => {}
+            (Model::Yuv, Model::Yuv) if self.now == to && !to_subsampled && !self.coarsens() => {}
             (Model::Rgb | Model::Yuv, Model::Yuv) | (Model::Yuv, Model::Rgb) => self.through_matrices(to),
             (Model::Yuv, Model::Grey) => self.linear(matrices::GREY_TO_RGB, to),
             (from, model) if from == model => self.change_depth(to),
@@ -158,6 +157,11 @@ impl Planner {
                 self.encode(to, depth);
             }
         }
+    }
+
+    /// Whether the dither leaves fewer values than the format has.
+    fn coarsens(&self) -> bool {
+        matches!(self.dither, Some(Step::Dither { step, .. }) if step[0] > 1)
     }
 
     fn clip_decoded(&mut self) {
@@ -172,7 +176,7 @@ impl Planner {
         if model == Model::Yuv {
             return self.through_matrices(rgb);
         }
-        self.change_depth(Values::plain(model, if model.has_hue() { Depth::F32 } else { depth }));
+        self.change_depth(Values::plain(model, if model.has_hue() || model.is_cie() { Depth::F32 } else { depth }));
         self.push(Step::Waypoint);
         match (model, self.now.in_floats) {
             (Model::Grey, false) => self.push(Step::GreyToRgb),
@@ -182,6 +186,12 @@ impl Planner {
             (Model::Xyz, _) => self.xyz_matrix(matrices::XYZ_TO_RGB),
             (Model::Hsv, _) => self.push(Step::HsvToRgb),
             (Model::Hls, _) => self.push(Step::HlsToRgb),
+            (Model::Lab | Model::Luv, _) => {
+                let (to_xyz, [_, decode]) = cie_steps(model);
+                self.push(decode);
+                self.affine(to_xyz.inverse());
+                self.push(Step::FromLight(Curve::SRGB));
+            }
             (Model::Rgb | Model::Yuv | Model::Sums, _) => {}
         }
         self.now = Values { model: Model::Rgb, turn: 0, ..self.now };
@@ -196,7 +206,7 @@ impl Planner {
                 self.now = to;
                 return self.push(Step::RgbToHsvBytes { turn: to.turn });
             }
-            (Model::Hsv | Model::Hls, _) => depth = Depth::F32,
+            (Model::Hsv | Model::Hls | Model::Lab | Model::Luv, _) => depth = Depth::F32,
             _ => {}
         }
         self.change_depth(Values::plain(Model::Rgb, depth));
@@ -208,6 +218,12 @@ impl Planner {
             (Model::Xyz, _) => self.xyz_matrix(matrices::RGB_TO_XYZ),
             (Model::Hsv, _) => self.push(Step::RgbToHsv),
             (Model::Hls, _) => self.push(Step::RgbToHls),
+            (Model::Lab | Model::Luv, _) => {
+                let (to_xyz, [encode, _]) = cie_steps(to.model);
+                self.push(Step::ToLight(Curve::SRGB));
+                self.affine(to_xyz);
+                self.push(encode);
+            }
             (Model::Rgb | Model::Yuv | Model::Sums, _) => {}
         }
         self.push(Step::Waypoint);
@@ -228,13 +244,15 @@ impl Planner {
     /// Within one model.
     fn change_depth(&mut self, to: Values) {
         let from = self.now;
-        if from == to {
+        let dithers = self.dither.is_some() && !to.in_floats && (to.top[0] < from.top[0] || self.coarsens());
+        if from == to && !dithers {
             return;
         }
-        if from.model == Model::YCrCb || from.limited_range != to.limited_range {
+        let has_offsets = from.model == Model::YCrCb || from.model.is_cie() || from.limited_range != to.limited_range;
+        if has_offsets || from.chroma_gain > 1 {
             return self.linear(Affine::IDENTITY, to);
         }
-        if !from.in_floats && !to.in_floats && !from.model.has_hue() {
+        if !from.in_floats && !to.in_floats && !from.model.has_hue() && !dithers {
             self.push(Step::Rescale { from: from.top, to: to.top });
         } else {
             if !from.in_floats {
@@ -269,7 +287,7 @@ impl Planner {
         if to.model.has_hue() {
             (unit[0], top[0]) = (360.0, to.turn.into());
         }
-        self.push(Step::Quantise { unit, top });
+        self.push(self.dither.unwrap_or(Step::Quantise { unit, top }));
         if to.model.has_hue() {
             self.push(Step::WrapWholeHue { turn: to.turn });
         }
@@ -306,12 +324,24 @@ impl Planner {
     }
 }
 
+/// From linear RGB to the XYZ that a CIE model starts from, and the steps from that XYZ and back to it.
+fn cie_steps(model: Model) -> (Affine, [Step; 2]) {
+    let white @ [x, y, z] = matrices::opencv_white();
+    if model == Model::Lab {
+        return (matrices::RGB_TO_XYZ.then(Affine::scaling(white.map(f64::recip))), [Step::XyzToLab, Step::LabToXyz]);
+    }
+    let white = [4.0 * x, 9.0 * y].map(|share| share / (x + 15.0 * y + 3.0 * z));
+    (matrices::RGB_TO_XYZ, [Step::XyzToLuv(white), Step::LuvToXyz(white)])
+}
+
 fn bit_counts(format: &Format) -> [u32; 4] {
     format.maxima().map(u32::count_ones)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::Mask;
+    use super::super::light::{GammaMode, LightSettings};
     use super::super::step::Held;
     use super::*;
     use crate::format::pictures;
@@ -331,11 +361,17 @@ mod tests {
     #[test]
     fn every_pair_of_formats_has_a_plan_whose_types_fit() {
         gst::init().unwrap();
+        let usual = ColourSettings::default();
+        let light = LightSettings { gamma_mode: GammaMode::Remap, ..usual.light };
+        let unusual = ColourSettings { dither: Some((Mask::Bayer, 4)), alpha: (Some(0.5), 0.5), light, ..usual };
         let frames: Vec<_> = pictures().iter().map(|format| frame(format.name)).collect();
         for (from, to) in frames.iter().flat_map(|from| frames.iter().map(move |to| (from, to))) {
             let chroma_gain = if from.format.is_subsampled() { 4 } else { 1 };
-            for arrival in [Arrival::Read { chroma_gain }, Arrival::Scaled] {
-                let steps = plan(from, to, &ColourSettings::default(), arrival);
+            let read = Arrival::Read { chroma_gain };
+            for (arrival, settings) in
+                [(read, usual), (Arrival::Scaled, usual), (read, unusual), (Arrival::Scaled, unusual)]
+            {
+                let steps = plan(from, to, &settings, arrival);
                 let mut signatures = steps.0.iter().filter_map(Step::signature);
                 let end = signatures.try_fold(Held::Ints, |held, [takes, gives]| (held == takes).then_some(gives));
                 assert_eq!(end, Some(Held::Ints), "{from} to {to}: {steps}");

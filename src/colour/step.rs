@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::Mask;
+use super::light::Curve;
 use super::matrices::Affine;
 
 /// A pixel is four channels, in its model's order and then alpha. Alpha passes through every step that does not name it.
@@ -32,8 +34,34 @@ pub enum Step {
         unit: [f64; 4],
         top: [f64; 4],
     },
+    /// From 0..1 to multiples of `step` up to `top`. Chroma has a sample for so many pixels across.
+    Dither {
+        mask: Mask,
+        top: [f64; 4],
+        step: [u32; 4],
+        chroma_span: u32,
+    },
     /// To 0..1.
     Clip,
+    /// Each colour channel, to between 0 and this.
+    Limit(f64),
+    ToLight(Curve),
+    FromLight(Curve),
+    /// HLG's system gamma.
+    LuminancePower {
+        luminance: [f64; 4],
+        power: f64,
+    },
+    IntoGamut {
+        luminance: [f64; 4],
+    },
+    /// By the live curve.
+    ToneMap,
+    XyzToLab,
+    LabToXyz,
+    /// With white's u' and v'.
+    XyzToLuv([f64; 2]),
+    LuvToXyz([f64; 2]),
     Affine {
         matrix: Affine,
         alpha_gain: f64,
@@ -68,6 +96,14 @@ pub enum Step {
         top: u32,
     },
     OpaqueFloats,
+    /// To the live alpha, or times the live gain.
+    AlphaInts {
+        scales: bool,
+        top: u32,
+    },
+    AlphaFloats {
+        scales: bool,
+    },
     /// By the live mean and standard deviation.
     Normalise,
 
@@ -93,7 +129,7 @@ impl Step {
         Some(match self {
             Waypoint => return None,
             FromBits | FromHalves | ToFloats => [Ints, Floats],
-            ToBits | ToHalves | Quantise { .. } => [Floats, Ints],
+            ToBits | ToHalves | Quantise { .. } | Dither { .. } => [Floats, Ints],
             WidenToBytes { .. }
             | NarrowFromBytes { .. }
             | Rescale { .. }
@@ -104,7 +140,8 @@ impl Step {
             | YCrCbToRgb { .. }
             | RgbToHsvBytes { .. }
             | WrapWholeHue { .. }
-            | OpaqueInts { .. } => [Ints, Ints],
+            | OpaqueInts { .. }
+            | AlphaInts { .. } => [Ints, Ints],
             Divide(_)
             | Clip
             | Affine { .. }
@@ -115,6 +152,17 @@ impl Step {
             | WrapHue
             | WrapHueOnce
             | OpaqueFloats
+            | AlphaFloats { .. }
+            | Limit(_)
+            | ToLight(_)
+            | FromLight(_)
+            | LuminancePower { .. }
+            | IntoGamut { .. }
+            | ToneMap
+            | XyzToLab
+            | LabToXyz
+            | XyzToLuv(_)
+            | LuvToXyz(_)
             | Normalise
             | Scale
             | SubsampleChroma => [Floats, Floats],

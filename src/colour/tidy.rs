@@ -1,11 +1,12 @@
 //! Drops steps that do nothing, and joins neighbours that can be one.
 
+use super::light::Curve;
 use super::matrices::Affine;
 use super::{Step, Steps};
 
 pub fn tidy(planned: Vec<Step>) -> Steps {
     let mut steps: Vec<Step> = Vec::new();
-    for step in planned {
+    for step in planned.into_iter().filter(|step| *step == Step::Waypoint || !does_nothing(step)) {
         match steps.last().and_then(|&before| joined(before, step)) {
             Some(both) => *steps.last_mut().expect("it was just read") = both,
             None => steps.push(step),
@@ -20,7 +21,7 @@ fn joined(first: Step, second: Step) -> Option<Step> {
         (Step::Affine { matrix, alpha_gain }, Step::Affine { matrix: next, alpha_gain: next_gain }) => {
             Some(Step::Affine { matrix: matrix.then(next), alpha_gain: alpha_gain * next_gain })
         }
-        (Step::Clip, Step::Clip) => Some(second),
+        (Step::Clip, Step::Clip) | (Step::Clip, Step::Limit(1.0..)) => Some(first),
         // Quantising clips too.
         (Step::Clip, Step::Quantise { unit, .. }) if unit == [1.0; 4] => Some(second),
         _ => None,
@@ -31,6 +32,7 @@ fn does_nothing(step: &Step) -> bool {
     match *step {
         Step::Affine { matrix, alpha_gain } => matrix == Affine::IDENTITY && alpha_gain == 1.0,
         Step::Rescale { from, to } => from == to,
+        Step::ToLight(curve) | Step::FromLight(curve) => curve == Curve::Power(1.0),
         _ => *step == Step::Waypoint,
     }
 }

@@ -62,7 +62,9 @@ pub struct BlobDetect {
 }
 
 fn grey_rgb_and_yuv() -> gst::Structure {
-    caps::with_formats(caps::pictures_where(|format| matches!(format.model, Model::Grey | Model::Rgb | Model::Yuv)))
+    caps::with_formats(caps::pictures_where(|format| {
+        format.can_be_written() && matches!(format.model, Model::Grey | Model::Rgb | Model::Yuv)
+    }))
 }
 
 element! {

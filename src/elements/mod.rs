@@ -70,11 +70,10 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     elements.into_iter().try_for_each(|(name, kind)| gst::Element::register(Some(plugin), name, gst::Rank::NONE, kind))
 }
 
-fn templates(sink: gst::Structure, src: gst::Structure) -> [gst::PadTemplate; 2] {
-    [("sink", gst::PadDirection::Sink, sink), ("src", gst::PadDirection::Src, src)].map(
-        |(name, direction, structure)| {
-            gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &structure.into())
-                .expect("the template is valid")
+fn templates(sink: impl Into<gst::Caps>, src: impl Into<gst::Caps>) -> [gst::PadTemplate; 2] {
+    [("sink", gst::PadDirection::Sink, sink.into()), ("src", gst::PadDirection::Src, src.into())].map(
+        |(name, direction, caps)| {
+            gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &caps).expect("the template is valid")
         },
     )
 }

@@ -58,7 +58,7 @@ pub struct Pyramid {
 }
 
 pub fn pyramid_formats() -> impl Iterator<Item = Format> {
-    caps::pictures_where(|format| can_filter(format) && format.model != Model::Yuv)
+    caps::pictures_where(|format| can_filter(format) && format.model != Model::Yuv && !format.model.is_cie())
 }
 
 /// The formats whose Laplacian pyramid has one of the formats in `floats`.

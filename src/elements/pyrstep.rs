@@ -16,7 +16,8 @@ use crate::ops::{Direction, Job, Resize};
 /// The formats that a pyramid filter works on, channel by channel.
 pub fn can_filter(format: &Format) -> bool {
     let is_planar = format.plane_count() > 1;
-    !format.model.has_hue()
+    format.is_plain()
+        && !format.model.has_hue()
         && format.sample != SampleType::Half
         && (is_planar || format.has_whole_samples() && !format.is_subsampled())
 }

@@ -43,3 +43,21 @@ pub fn remove_pools(query: &mut Allocation) {
         query.remove_nth_allocation_pool(0);
     }
 }
+
+/// All but those that describe downstream's memory, and the crop, which would have the wrong part converted.
+pub fn forward_metas(downstream: &Allocation, query: &mut Allocation) {
+    let own = [gst_video::VideoMeta::meta_api(), gst_video::VideoCropMeta::meta_api()];
+    for (api, parameters) in downstream.allocation_metas() {
+        if !own.contains(&api) && !gst::meta::meta_api_type_has_tag::<gst::meta::tags::Memory>(api) {
+            let parameters = parameters.map_or(std::ptr::null(), gst::StructureRef::as_ptr);
+            // SAFETY: the query is writable, and copies the parameters. The bindings only take a type known when compiling.
+            unsafe {
+                gst::ffi::gst_query_add_allocation_meta(
+                    query.as_mut_ptr(),
+                    glib::translate::IntoGlib::into_glib(api),
+                    parameters,
+                )
+            };
+        }
+    }
+}

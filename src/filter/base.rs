@@ -11,8 +11,9 @@ use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use super::stream::{Setup, Stream};
+use super::stream::{Route, Setup, Stream};
 use super::{Filter, allocation};
+use crate::caps;
 use crate::device::{CAT, Device, Queues};
 use crate::error::{Error, Result};
 use crate::geometry::SourceMap;
@@ -88,15 +89,20 @@ impl Base {
         }
         let mut make_plan = || {
             let queues = self.queues()?;
-            let flow = match state.stream.take() {
-                Some(stream) => stream.flow,
-                None => Stream::open_flow(&queues, caps, &self.reporter)?,
+            let route = match state.stream.take() {
+                Some(stream) => stream.route,
+                None => Route::open(&queues, caps, &self.reporter)?,
             };
             let [input_caps, output_caps] = caps;
-            let setup =
-                Setup { device: &queues.device, input: &flow.input, output: &flow.output, input_caps, output_caps };
+            let setup = Setup {
+                device: &queues.device,
+                input: &route.flow.input,
+                output: &route.flow.output,
+                input_caps,
+                output_caps,
+            };
             let plan = (callbacks.plan)(&element, &setup)?;
-            self.upstream.lock().map = state.stream.insert(Stream::new(flow, plan)).geometry.map;
+            self.upstream.lock().map = state.stream.insert(Stream::new(route, plan)).geometry.map;
             Ok(())
         };
         match (passes, callbacks.plans_ahead) {
@@ -125,7 +131,7 @@ impl Base {
 
     /// Waits for the frames in flight, and reports a failure that no map has met.
     fn drain(&self) {
-        let drained = self.state.lock().stream.as_mut().map(|stream| stream.flow.drain());
+        let drained = self.state.lock().stream.as_mut().map(|stream| stream.route.flow.drain());
         if let Some(Err(error)) = drained {
             self.reporter.report(&error);
         }
@@ -224,12 +230,23 @@ impl BaseTransformImpl for Base {
             gst::PadDirection::Sink => (element.sink_pad(), element.src_pad()),
             _ => (element.src_pad(), element.sink_pad()),
         };
-        let mut others = gst::Caps::new_empty();
-        for structure in caps.intersect_with_mode(&this_pad.pad_template_caps(), gst::CapsIntersectMode::First).iter() {
+        let (mut others, mut mosaics) = (gst::Caps::new_empty(), gst::Caps::new_empty());
+        let given = caps.intersect_with_mode(&this_pad.pad_template_caps(), gst::CapsIntersectMode::First);
+        for (structure, features) in given.iter_with_features() {
+            if !caps::can_be_mapped(features) {
+                // Such a frame can only pass through.
+                if (element.callbacks().passes_equal_caps)(&element) {
+                    others.merge_structure_full(structure.to_owned(), Some(features.to_owned()));
+                }
+                continue;
+            }
             for other in (element.callbacks().caps_rule)(&element, direction, structure) {
-                others.merge_structure(other);
+                let list = if other.has_name(caps::BAYER) { &mut mosaics } else { &mut others };
+                list.merge_structure_full(other, Some(features.to_owned()));
             }
         }
+        // A source that has both should not be asked for its raw sensor data.
+        others.merge(mosaics);
         let others = others.intersect_with_mode(&other_pad.pad_template_caps(), gst::CapsIntersectMode::First);
         Some(match filter {
             Some(filter) => filter.intersect_with_mode(&others, gst::CapsIntersectMode::First),
@@ -294,6 +311,9 @@ impl BaseTransformImpl for Base {
             allocation::remove_pools(query);
         } else {
             query.add_allocation_meta::<gst_video::VideoMeta>(None);
+            decided
+                .filter(|_| self.obj().callbacks().forwards_metas)
+                .inspect(|decided| allocation::forward_metas(decided, query));
         }
         Ok(self.queues().map_or(Ok(()), |queues| allocation::propose_pool(query, &queues, &self.reporter))?)
     }
@@ -303,7 +323,7 @@ impl BaseTransformImpl for Base {
         if allocation::has_our_pool(query)
             && let Some(stream) = &self.state.lock().stream
         {
-            stream.flow.expect_no_maps();
+            stream.route.flow.expect_no_maps();
         }
         allocation::remove_pools(query);
         Ok(())

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod base;
+mod detour;
 mod direction;
 pub mod metas;
 mod overlays;
@@ -37,6 +38,9 @@ pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
     type Plan: Send;
     /// Whether to plan even while frames pass through, so that work can start without a build.
     const PLANS_AHEAD: bool = false;
+
+    /// Whether downstream's metas are offered to upstream, as videoconvert does.
+    const FORWARDS_METAS: bool = false;
 
     /// What the other pad can have when the pad in `direction` has `structure`, best first.
     /// The result is cut down to that pad's template.
@@ -89,6 +93,7 @@ struct Callbacks {
     passes_equal_caps: fn(&Filter) -> bool,
     plan: fn(&Filter, &Setup) -> Result<Box<dyn Planned>>,
     plans_ahead: bool,
+    forwards_metas: bool,
     only_inspects: bool,
 }
 
@@ -120,6 +125,7 @@ unsafe impl<T: FilterImpl> IsSubclassable<T> for Filter {
             passes_equal_caps: |filter| implementation::<T>(filter).passes_equal_caps(),
             plan: |filter, setup| Ok(Box::new(PlanOf::<T>(implementation::<T>(filter).plan(setup)?))),
             plans_ahead: T::PLANS_AHEAD,
+            forwards_metas: T::FORWARDS_METAS,
             only_inspects: T::MODE == BaseTransformMode::AlwaysInPlace,
         });
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::detour::Detour;
 use super::metas;
 use crate::device::{Device, Queues};
 use crate::error::Result;
@@ -27,39 +28,57 @@ pub trait Planned: Send {
     fn annotate(&self, element: &gst::Element, buffer: &mut gst::BufferRef) -> Result<()>;
 }
 
-pub struct Stream {
+/// What lasts as long as the caps do.
+pub struct Route {
     pub flow: Flow,
-    plan: Box<dyn Planned>,
-    pub geometry: Geometry,
+    /// Before and after it.
+    detours: [Option<Detour>; 2],
 }
 
-impl Stream {
-    pub fn open_flow(queues: &Arc<Queues>, [input, output]: &[gst::Caps; 2], reporter: &Arc<Reporter>) -> Result<Flow> {
+impl Route {
+    pub fn open(queues: &Arc<Queues>, [input, output]: &[gst::Caps; 2], reporter: &Arc<Reporter>) -> Result<Self> {
         // A pyramid's frame is wider than its picture, and the limit is on the picture.
         let is_pyramid =
             |pyramid: PyramidInfo| FrameInfo::from_caps(input).is_ok_and(|input| pyramid.frame_size() == input.sides());
         if !PyramidInfo::from_caps(input).is_ok_and(is_pyramid) {
             FrameInfo::check_sides(input)?;
         }
-        Flow::new(queues, FrameInfo::from_caps(input)?, FrameInfo::from_caps(output)?, reporter)
+        let (input, before) = Detour::plan(input, gst::PadDirection::Sink)?;
+        let (output, after) = Detour::plan(output, gst::PadDirection::Src)?;
+        Ok(Self { flow: Flow::new(queues, input, output, reporter)?, detours: [before, after] })
     }
+}
 
-    pub fn new(flow: Flow, plan: Box<dyn Planned>) -> Self {
-        Self { geometry: plan.geometry().unwrap_or(Geometry::whole(flow.input.sides())), flow, plan }
+pub struct Stream {
+    pub route: Route,
+    plan: Box<dyn Planned>,
+    pub geometry: Geometry,
+}
+
+impl Stream {
+    pub fn new(route: Route, plan: Box<dyn Planned>) -> Self {
+        Self { geometry: plan.geometry().unwrap_or(Geometry::whole(route.flow.input.sides())), route, plan }
     }
 
     pub fn transform(&mut self, element: &gst::Element, input: &gst::BufferRef) -> Result<gst::Buffer> {
-        let Self { flow, plan, geometry } = self;
+        let Self { route: Route { flow, detours: [before, after] }, plan, geometry } = self;
+        let readable = before.as_mut().map(|detour| detour.convert(input, &flow.input)).transpose()?;
+        let memory =
+            flow.transform(readable.as_deref().unwrap_or(input), geometry, |job| plan.transform_frame(element, job))?;
         let mut buffer = gst::Buffer::new();
+        buffer.make_mut().append_memory(memory);
+        if let Some(detour) = after {
+            buffer.make_mut().set_flags(input.flags());
+            buffer = detour.convert(&buffer, &flow.output)?;
+        }
         let output = buffer.make_mut();
-        output.append_memory(flow.transform(input, geometry, |job| plan.transform_frame(element, job))?);
         metas::carry_over((input, &flow.input), (output, &flow.output), geometry)?;
         plan.annotate(element, output)?;
         Ok(buffer)
     }
 
     pub fn inspect(&mut self, element: &gst::Element, mut buffer: gst::Buffer) -> Result<gst::Buffer> {
-        self.flow.inspect(&buffer, |job| self.plan.transform_frame(element, job))?;
+        self.route.flow.inspect(&buffer, |job| self.plan.transform_frame(element, job))?;
         self.plan.annotate(element, buffer.make_mut())?;
         Ok(buffer)
     }

@@ -6,7 +6,7 @@ use gst_video::prelude::*;
 use gst_video::{VideoBufferFlags, VideoCropMeta, VideoInterlaceMode, VideoMeta};
 
 use crate::error::{Result, require};
-use crate::format::{FrameInfo, MAX_SIDE, PerPlane};
+use crate::format::{self, FrameInfo, MAX_SIDE, PerPlane, PlaneLayout};
 use crate::geometry::Rect;
 
 #[derive(Clone)]
@@ -14,8 +14,8 @@ pub struct PlaneBytes {
     /// The first pixel.
     pub origin: usize,
     pub stride: i32,
-    /// The frame's rows to one of the plane's.
-    pub rows_per_row: u32,
+    /// The frame's rows to one of the plane's. `None` where a row has no bytes of its own.
+    pub rows_per_row: Option<u32>,
     /// From the first to the last byte of any row.
     pub extent: Range<usize>,
 }
@@ -26,7 +26,7 @@ impl PlaneBytes {
         let planes = info.planes.iter().enumerate().map(|(index, plane)| Self {
             origin: plane.offset,
             stride: plane.stride,
-            rows_per_row: info.format.plane_subsampling(index).1,
+            rows_per_row: Some(info.format.plane_subsampling(index).1),
             extent: plane.offset..plane.offset + info.rows(index) as usize * plane.stride as usize,
         });
         planes.collect()
@@ -43,7 +43,7 @@ pub struct Layout {
     pub planes: PerPlane<PlaneBytes>,
     /// The size of the picture in those planes.
     pub size: (u32, u32),
-    /// The caps' frame, if it is only a part of that. Pixels share chroma across its edges, so it cannot be cut out.
+    /// The caps' frame, if it is only a part of that. Pixels share chroma or bytes across its edges, so it cannot be cut out.
     pub window: Option<Rect>,
     pub interlaced: bool,
     pub chroma_rows: u32,
@@ -67,7 +67,8 @@ impl Layout {
             wanted.x,
             wanted.y
         );
-        let window = crop.filter(|crop| format.is_subsampled() && crop.size() != (width, height));
+        let window =
+            crop.filter(|crop| (format.is_subsampled() || !format.is_plain()) && crop.size() != (width, height));
         let part = if window.is_some() { Rect::sized((width, height)) } else { wanted };
         require!(
             window.is_none() || width.max(height) <= 2 * MAX_SIDE,
@@ -81,12 +82,15 @@ impl Layout {
         };
         let place = |plane: usize, with_field_rows: bool| {
             let (layout, row_bytes) = (layouts[plane], format.row_bytes(plane, part.width) as i128);
+            let rows = format.rows(plane, part.height, with_field_rows);
+            if let format::Layout::Tiles { width_bytes, heights, .. } = format.layout {
+                return tiled(layout, [width_bytes, heights[plane]], [row_bytes as u32, rows], buffer.size());
+            }
             let row = |y: u32| {
                 layout.offset as i128
-                    + format.row_bytes(plane, part.x) as i128
+                    + if part.x > 0 { format.row_bytes(plane, part.x) as i128 } else { 0 }
                     + i128::from(part.y + y) * i128::from(layout.stride)
             };
-            let rows = format.rows(plane, part.height, with_field_rows);
             let (start, end) = (row(0).min(row(rows - 1)), row(0).max(row(rows - 1)) + row_bytes);
             require!(
                 rows == 1 || i128::from(layout.stride).abs() >= row_bytes,
@@ -102,7 +106,7 @@ impl Layout {
             Ok(PlaneBytes {
                 origin: row(0) as usize,
                 stride: layout.stride,
-                rows_per_row: format.plane_subsampling(plane).1,
+                rows_per_row: Some(format.plane_subsampling(plane).1).filter(|_| !format.is_palette(plane)),
                 extent: start as usize..end as usize,
             })
         };
@@ -114,4 +118,17 @@ impl Layout {
         // Not every producer has room for the second field's last chroma row.
         place_all(interlaced).or_else(|_| place_all(false))
     }
+}
+
+/// `tile` and `needed` are bytes across and rows.
+fn tiled(layout: PlaneLayout, tile: [u32; 2], needed: [u32; 2], buffer_size: usize) -> Result<PlaneBytes> {
+    let (across, down) = (layout.stride.cast_unsigned() & 0xffff, layout.stride.cast_unsigned() >> 16);
+    let end = layout.offset.saturating_add((across * tile[0]) as usize * (down * tile[1]) as usize);
+    require!(
+        across * tile[0] >= needed[0] && down * tile[1] >= needed[1] && end <= buffer_size,
+        "The buffer has {buffer_size} bytes, and its stride gives {across}x{down} tiles up to byte {end} for {} rows of {} bytes",
+        needed[1],
+        needed[0]
+    );
+    Ok(PlaneBytes { origin: layout.offset, stride: layout.stride, rows_per_row: None, extent: layout.offset..end })
 }

@@ -17,7 +17,7 @@ impl Stripes {
     /// `bytes` holds all of `planes`.
     pub fn new(bytes: Range<usize>, mut planes: Vec<PlaneBytes>) -> Self {
         planes.sort_by_key(|plane| plane.origin);
-        let are_in_order = planes.iter().all(|plane| plane.stride > 0)
+        let are_in_order = planes.iter().all(|plane| plane.stride > 0 && plane.rows_per_row.is_some())
             && planes.windows(2).all(|pair| pair[0].extent.end <= pair[1].origin);
         if !are_in_order {
             return Self(vec![Segment { bytes, plane: None, sent: None }]);
@@ -39,11 +39,11 @@ impl Stripes {
             let start = plane
                 .as_ref()
                 .filter(|_| rows.start > 0)
-                .map_or(bytes.start, |p| start_of(p, rows.start / p.rows_per_row));
+                .map_or(bytes.start, |p| start_of(p, rows.start / p.rows_per_row.unwrap_or(1)));
             let end = plane
                 .as_ref()
                 .filter(|_| rows.end < height)
-                .map_or(bytes.end, |p| start_of(p, rows.end.div_ceil(p.rows_per_row)));
+                .map_or(bytes.end, |p| start_of(p, rows.end.div_ceil(p.rows_per_row.unwrap_or(1))));
             let before = sent.clone().unwrap_or(start..start);
             *sent = Some(start.min(before.start)..end.max(before.end));
             for range in [start..before.start, before.end..end].into_iter().filter(|range| !range.is_empty()) {
@@ -69,7 +69,7 @@ mod tests {
     /// NV12 of 8 rows with a stride of 10, and padding after each plane.
     fn nv12(stride: i32) -> Stripes {
         let plane = |origin, rows_per_row, end| PlaneBytes { origin, stride, rows_per_row, extent: origin..end };
-        Stripes::new(0..150, vec![plane(0, 1, 78), plane(100, 2, 138)])
+        Stripes::new(0..150, vec![plane(0, Some(1), 78), plane(100, Some(2), 138)])
     }
 
     #[test]

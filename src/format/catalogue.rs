@@ -3,7 +3,7 @@
 use gst_video::{VideoFormat, VideoFormatInfo};
 use once_cell::sync::Lazy;
 
-use super::{ALPHA, Channel, Format, Model, SampleType};
+use super::{ALPHA, Channel, Format, Layout, Model, Packing, SampleType};
 
 /// The integers that hold a format's samples.
 #[derive(Clone, Copy)]
@@ -20,29 +20,79 @@ const PLAIN: [(Unit, &str); 5] = [
     (
         Unit::Byte,
         "GRAY8 RGB BGR RGBx BGRx xRGB xBGR RGBA BGRA ARGB ABGR RGBP BGRP GBR GBRA Y444 NV24 v308 IYU2 AYUV VUYA Y42B NV16 \
-         NV61 YUY2 UYVY YVYU VYUY I420 YV12 A420 NV12 NV21 AV12 Y41B YUV9 YVU9",
+         NV61 YUY2 UYVY YVYU VYUY I420 YV12 A420 NV12 NV21 AV12 Y41B YUV9 YVU9 RBGA A422 A444",
     ),
     (
         Unit::LittleShort,
         "GRAY16_LE RGB16 BGR16 RGB15 BGR15 ARGB64 ARGB64_LE ABGR64_LE RGBA64_LE BGRA64_LE GBR_10LE GBRA_10LE GBR_12LE \
          GBRA_12LE Y444_10LE A444_10LE Y444_12LE Y444_16LE Y412_LE AYUV64 I422_10LE A422_10LE I422_12LE Y210 Y212_LE v216 \
-         I420_10LE A420_10LE I420_12LE P010_10LE P012_LE P016_LE",
+         I420_10LE A420_10LE I420_12LE P010_10LE P012_LE P016_LE GRAY10_LE16 GBR_16LE A420_12LE A422_12LE A444_12LE \
+         A420_16LE A422_16LE A444_16LE Y216_LE Y416_LE",
     ),
     (
         Unit::BigShort,
         "GRAY16_BE ARGB64_BE ABGR64_BE RGBA64_BE BGRA64_BE GBR_10BE GBRA_10BE GBR_12BE GBRA_12BE Y444_10BE A444_10BE \
          Y444_12BE Y444_16BE Y412_BE I422_10BE A422_10BE I422_12BE Y212_BE I420_10BE A420_10BE I420_12BE P010_10BE P012_BE \
-         P016_BE",
+         P016_BE GBR_16BE A420_12BE A422_12BE A444_12BE A420_16BE A422_16BE A444_16BE Y216_BE Y416_BE",
     ),
-    (Unit::LittleWord, "RGB10A2_LE BGR10A2_LE Y410"),
+    (Unit::LittleWord, "RGB10A2_LE BGR10A2_LE Y410 RGB10x2_LE BGR10x2_LE"),
     (Unit::BigWord, "r210"),
+];
+
+const fn tiles(width_bytes: u32, luma_height: u32, chroma_height: u32) -> Layout {
+    Layout::Tiles { width_bytes, heights: [luma_height, chroma_height], zigzag: false }
+}
+
+/// The others that kernels know, each with the plain format whose order of samples it has.
+const PACKED: [(&str, &str, Packing, Layout); 16] = [
+    ("v210", "UYVY", Packing::ThreeInAWord, Layout::Rows),
+    ("UYVP", "UYVY", Packing::HighBitsFirst, Layout::Rows),
+    ("IYU1", "Y41B", Packing::LumaInPairs, Layout::Rows),
+    ("GRAY10_LE32", "GRAY8", Packing::ThreeInAWord, Layout::Rows),
+    ("NV12_10LE32", "NV12", Packing::ThreeInAWord, Layout::Rows),
+    ("NV16_10LE32", "NV16", Packing::ThreeInAWord, Layout::Rows),
+    ("NV12_10LE40", "NV12", Packing::LowBitsFirst, Layout::Rows),
+    ("NV16_10LE40", "NV16", Packing::LowBitsFirst, Layout::Rows),
+    ("RGB8P", "RGBA", Packing::Palette, Layout::Rows),
+    ("NV12_4L4", "NV12", Packing::Whole, tiles(4, 4, 4)),
+    ("NV12_32L32", "NV12", Packing::Whole, tiles(32, 32, 32)),
+    ("NV12_16L32S", "NV12", Packing::Whole, tiles(16, 32, 16)),
+    ("NV12_8L128", "NV12", Packing::Whole, tiles(8, 128, 128)),
+    ("NV12_10BE_8L128", "NV12", Packing::HighBitsFirst, tiles(8, 128, 128)),
+    ("NV12_10LE40_4L4", "NV12", Packing::LowBitsFirst, tiles(5, 4, 4)),
+    ("NV12_64Z32", "NV12", Packing::Whole, Layout::Tiles { width_bytes: 64, heights: [32, 32], zigzag: true }),
 ];
 
 /// Formats that hold a colour at each pixel: GStreamer's own, in its order of preference, then the added ones.
 pub fn pictures() -> &'static [Format] {
-    static PICTURES: Lazy<Vec<Format>> =
-        Lazy::new(|| gst_video::VideoFormat::iter_raw().filter_map(standard).chain(added()).collect());
+    static PICTURES: Lazy<Vec<Format>> = Lazy::new(|| {
+        let added = added();
+        let standard =
+            VideoFormat::iter_raw().map(standard).filter(|format| added.iter().all(|ours| ours.name != format.name));
+        standard.chain(added.iter().copied()).collect()
+    });
     &PICTURES
+}
+
+/// The formats of `video/x-bayer`.
+pub fn mosaics() -> &'static [Format] {
+    static MOSAICS: Lazy<Vec<Format>> = Lazy::new(|| {
+        let depths = [10, 12, 14, 16]
+            .into_iter()
+            .flat_map(|bits| [("le", false), ("be", true)].map(|(end, big)| (format!("{bits}{end}"), bits, big)));
+        let depths = [(String::new(), 8, false)].into_iter().chain(depths);
+        let patterns = [("bggr", (1, 1)), ("gbrg", (0, 1)), ("grbg", (1, 0)), ("rggb", (0, 0))];
+        let mosaics = depths.flat_map(|(suffix, bits, big_endian)| {
+            patterns.map(|(pattern, red)| {
+                let mut format = planar(&format!("{pattern}{suffix}"), [0; 3], (SampleType::Int, bits));
+                (format.unit_bytes, format.big_endian, format.layout) =
+                    (bits.div_ceil(8), big_endian, Layout::Mosaic { red });
+                format
+            })
+        });
+        mosaics.collect()
+    });
+    &MOSAICS
 }
 
 /// Formats of integral images.
@@ -67,7 +117,7 @@ pub fn tables() -> &'static [Format] {
 
 impl Format {
     pub fn can_be_summed(&self) -> bool {
-        self.model == Model::Yuv || self.has_whole_samples()
+        self.model == Model::Yuv && self.is_plain() || self.has_whole_samples() && !self.model.is_cie()
     }
 
     /// The channel order that names this format's integral images.
@@ -78,7 +128,7 @@ impl Format {
             Model::Xyz => ["X", "Y", "Z", "A"],
             Model::Hsv => ["H", "S", "V", "A"],
             Model::Hls => ["H", "L", "S", "A"],
-            Model::Grey | Model::Yuv | Model::Sums => return "GRAY".into(),
+            Model::Grey | Model::Yuv | Model::Lab | Model::Luv | Model::Sums => return "GRAY".into(),
         };
         let mut named: Vec<_> = self.places().into_iter().zip(letters).collect();
         named.sort_unstable();
@@ -93,10 +143,24 @@ impl Format {
     }
 }
 
-fn standard(format: VideoFormat) -> Option<Format> {
+fn standard(format: VideoFormat) -> Format {
     let (info, name) = (VideoFormatInfo::from_format(format), format.to_str().as_str());
-    let (unit, _) = PLAIN.iter().find(|(_, names)| names.split_whitespace().any(|known| known == name))?;
-    let (unit_bytes, big_endian) = match unit {
+    if let Some(&(_, like, packing, layout)) = PACKED.iter().find(|(packed, ..)| *packed == name) {
+        let mut format = Format { name, packing, layout, ..standard(VideoFormat::from_string(like)) };
+        for (index, slot) in format.slots.iter_mut().enumerate() {
+            slot.bits = info.depth()[0];
+            match packing {
+                Packing::LumaInPairs => {
+                    (slot.plane, slot.offset, slot.step) = (0, [1, 0, 3, 0][index], [1, 6, 6, 1][index])
+                }
+                Packing::Palette => (slot.offset, slot.step) = (0, 1),
+                _ => {}
+            }
+        }
+        return format;
+    }
+    let row = PLAIN.iter().find(|(_, names)| names.split_whitespace().any(|known| known == name));
+    let (unit_bytes, big_endian) = match row.map_or(Unit::Byte, |(unit, _)| *unit) {
         Unit::Byte => (1, false),
         Unit::LittleShort => (2, false),
         Unit::BigShort => (2, true),
@@ -112,6 +176,8 @@ fn standard(format: VideoFormat) -> Option<Format> {
         },
         standard: true,
         sample: SampleType::Int,
+        packing: Packing::Whole,
+        layout: if row.is_some() { Layout::Rows } else { Layout::Opaque },
         unit_bytes,
         big_endian,
         subsampling: match info.n_components() {
@@ -142,7 +208,7 @@ fn standard(format: VideoFormat) -> Option<Format> {
             (slot.offset, slot.shift) = (offset, shift);
         }
     }
-    Some(format)
+    format
 }
 
 /// Each channel's offset and shift, where `VideoFormatInfo` is wrong or silent.
@@ -151,12 +217,14 @@ fn corrected_places(name: &str) -> Option<[(u32, u32); 4]> {
     Some(match name {
         "BGR16" => shifts([0, 5, 11, 0]),
         "BGR15" => shifts([0, 5, 10, 0]),
-        "r210" | "BGR10A2_LE" => shifts([20, 10, 0, 30]),
-        "RGB10A2_LE" => shifts([0, 10, 20, 30]),
+        "r210" | "BGR10A2_LE" | "BGR10x2_LE" => shifts([20, 10, 0, 30]),
+        "RGB10A2_LE" | "RGB10x2_LE" => shifts([0, 10, 20, 30]),
         "Y410" => shifts([10, 0, 20, 30]),
         "VYUY" => [1, 2, 0, 0].map(|offset| (offset, 0)),
         "Y210" => [0, 1, 3, 0].map(|offset| (offset, 6)),
         "Y212_LE" | "Y212_BE" => [0, 1, 3, 0].map(|offset| (offset, 4)),
+        "Y216_LE" | "Y216_BE" => [0, 1, 3, 0].map(|offset| (offset, 0)),
+        "Y416_LE" | "Y416_BE" => [1, 0, 2, 3].map(|offset| (offset, 0)),
         "Y412_LE" | "Y412_BE" => [1, 0, 2, 3].map(|offset| (offset, 4)),
         _ => return None,
     })
@@ -175,6 +243,8 @@ fn interleaved(name: String, model: Model, places: &[u32], (sample, bits): (Samp
         model,
         standard: false,
         sample,
+        packing: Packing::Whole,
+        layout: Layout::Rows,
         unit_bytes: bits / units / 8,
         big_endian: false,
         subsampling: (1, 1),
@@ -200,7 +270,7 @@ fn added() -> Vec<Format> {
     const F16: (SampleType, u32) = (SampleType::Half, 16);
     const F32: (SampleType, u32) = (SampleType::Float, 32);
     let rgb = |name: &str, places, sample| interleaved(name.into(), Model::Rgb, places, sample);
-    let rgb15 = standard(VideoFormat::Rgb15).expect("the catalogue has RGB15");
+    let rgb15 = standard(VideoFormat::Rgb15);
     let mut argb1555 = Format { name: "ARGB1555", standard: false, channel_count: 4, ..rgb15 };
     argb1555.slots[ALPHA] = Channel { shift: 15, bits: 1, ..argb1555.slots[0] };
     let mut formats = vec![
@@ -225,11 +295,14 @@ fn added() -> Vec<Format> {
         [("", U8, 0), ("_16LE", U16, 0), ("_F32LE", F32, 0)],
         [("", U8, 180), ("_FULL", U8, 256), ("_F32LE", F32, 360)],
     );
+    let cie = [("", U8, 0), ("_F32LE", F32, 0)];
     let models = [
         ("YCrCb", Model::YCrCb, &linear[..]),
         ("XYZ", Model::Xyz, &linear),
         ("HSV", Model::Hsv, &hue),
         ("HLS", Model::Hls, &hue),
+        ("Lab", Model::Lab, &cie),
+        ("Luv", Model::Luv, &cie),
     ];
     for (stem, model, depths) in models {
         for &(suffix, sample, turn) in depths {

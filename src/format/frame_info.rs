@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-use gst_video::{VideoChromaSite, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo, VideoInterlaceMode};
+use glib::translate::IntoGlib;
+use gst_video::{
+    VideoChromaSite, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo, VideoInterlaceMode,
+};
 
 use super::{Format, Model, PerPlane};
 use crate::error::{Error, Result, require};
@@ -27,6 +30,10 @@ pub struct FrameInfo {
     pub colorimetry: VideoColorimetry,
     pub chroma_site: VideoChromaSite,
     pub interlace_mode: VideoInterlaceMode,
+    /// Whether a buffer holds one field of a frame of this height. It is then a progressive picture, of half as many rows.
+    pub field_of: Option<u32>,
+    /// The brightest that HDR metadata says a pixel is, in nits.
+    pub peak: Option<f64>,
     /// The default layout, which holds unless a buffer has a `VideoMeta`.
     pub planes: PerPlane<PlaneLayout>,
     pub size: usize,
@@ -42,13 +49,15 @@ impl FrameInfo {
         // Outputs may be larger than inputs. This bound only keeps strides within 32 bits.
         require!(width.max(height) <= 1 << 25, "{}", too_large(width, height));
 
-        let mut known = structure.to_owned();
-        if !format.standard {
+        let mut described = caps.to_owned();
+        if let Some(known) = described.make_mut().structure_mut(0).filter(|_| !format.standard) {
+            known.set_name("video/x-raw");
             known.set("format", if format.channels().len() == 1 { "GRAY8" } else { "RGB" });
             known.set("width", 1);
         }
-        let packed = Self::packed(format, width, height);
-        let video = VideoInfo::from_caps(&gst::Caps::from(known)).map_err(|_| {
+        let field_of = (structure.get("interlace-mode") == Ok("alternate")).then_some(height);
+        let packed = Self::packed(format, width, field_of.map_or(height, |height| height.div_ceil(2)));
+        let video = VideoInfo::from_caps(&described).map_err(|_| {
             // GStreamer's own estimate of the size leaves subsampling out.
             let pixel_bytes = format.channels().iter().map(|channel| channel.bits).sum::<u32>().div_ceil(8);
             match u64::from(pixel_bytes) * u64::from(width.next_multiple_of(128)) * u64::from(height) {
@@ -65,7 +74,9 @@ impl FrameInfo {
             },
             colorimetry: video.colorimetry(),
             chroma_site: if format.is_subsampled() { chroma_site(structure, height) } else { VideoChromaSite::NONE },
-            interlace_mode: video.interlace_mode(),
+            interlace_mode: if field_of.is_some() { VideoInterlaceMode::Progressive } else { video.interlace_mode() },
+            field_of,
+            peak: peak(caps),
             ..packed
         };
         if format.standard {
@@ -81,7 +92,10 @@ impl FrameInfo {
         let mut size = 0;
         let planes = (0..format.plane_count())
             .map(|plane| {
-                let stride = format.row_bytes(plane, width).next_multiple_of(4);
+                // bayer2rgb rounds the pixels up, and not the bytes.
+                let stride = format
+                    .row_bytes(plane, if format.is_mosaic() { width.next_multiple_of(4) } else { width })
+                    .next_multiple_of(4);
                 let offset = size;
                 size += stride * format.rows(plane, height, false) as usize;
                 PlaneLayout { offset, stride: stride as i32 }
@@ -96,10 +110,12 @@ impl FrameInfo {
                 VideoColorRange::Range0_255,
                 gst_video::VideoColorMatrix::Rgb,
                 gst_video::VideoTransferFunction::Unknown,
-                gst_video::VideoColorPrimaries::Unknown,
+                VideoColorPrimaries::Unknown,
             ),
             chroma_site: VideoChromaSite::NONE,
             interlace_mode: VideoInterlaceMode::Progressive,
+            field_of: None,
+            peak: None,
             planes,
             size,
         }
@@ -126,7 +142,7 @@ impl FrameInfo {
     }
 
     pub fn has_limited_range(&self) -> bool {
-        is_limited(self.format.model, &self.colorimetry)
+        is_limited(self.format.model, &self.colorimetry) && !self.format.is_mosaic()
     }
 
     /// Where the planes of this buffer lie. Not yet checked against its size.
@@ -145,6 +161,28 @@ impl FrameInfo {
         );
         let layouts = meta.offset().iter().zip(meta.stride());
         Ok(layouts.map(|(&offset, &stride)| PlaneLayout { offset, stride }).collect())
+    }
+}
+
+/// A zero counts as absent.
+fn peak(caps: &gst::CapsRef) -> Option<f64> {
+    let content =
+        gst_video::VideoContentLightLevel::from_caps(caps).map(|level| f64::from(level.max_content_light_level()));
+    let display = gst_video::VideoMasteringDisplayInfo::from_caps(caps)
+        .map(|display| f64::from(display.max_display_mastering_luminance()) / 1e4);
+    [content, display].into_iter().flatten().find(|&nits| nits > 0.0)
+}
+
+/// The x and y of red, green, blue and white. Unknown primaries are BT.709's.
+pub fn chromaticities(primaries: VideoColorPrimaries) -> [[f64; 2]; 4] {
+    let known = if primaries == VideoColorPrimaries::Unknown { VideoColorPrimaries::Bt709 } else { primaries };
+    // SAFETY: GStreamer returns a static entry, or null for primaries that it does not know.
+    match unsafe { gst_video::ffi::gst_video_color_primaries_get_info(known.into_glib()).as_ref() } {
+        // GStreamer has 0 for the thirds of SMPTE 428's white.
+        Some(of) => {
+            [[of.Rx, of.Ry], [of.Gx, of.Gy], [of.Bx, of.By], if of.Wy > 0.0 { [of.Wx, of.Wy] } else { [1.0 / 3.0; 2] }]
+        }
+        None => chromaticities(VideoColorPrimaries::Bt709),
     }
 }
 

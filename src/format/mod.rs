@@ -5,8 +5,8 @@ mod frame_info;
 mod pyramid;
 mod view;
 
-pub use catalogue::{pictures, tables};
-pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout, default_chroma_site, is_limited};
+pub use catalogue::{mosaics, pictures, tables};
+pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout, chromaticities, default_chroma_site, is_limited};
 pub use pyramid::{Level, PyramidInfo};
 pub use view::{FrameView, Sample};
 
@@ -25,6 +25,8 @@ pub enum Model {
     Xyz,
     Hsv,
     Hls,
+    Lab,
+    Luv,
     /// An integral image. Its channels are in the order of the model that it sums.
     Sums,
 }
@@ -32,6 +34,11 @@ pub enum Model {
 impl Model {
     pub fn has_hue(self) -> bool {
         matches!(self, Self::Hsv | Self::Hls)
+    }
+
+    /// Whether its floats have CIE's units, and do not run from 0 to 1.
+    pub fn is_cie(self) -> bool {
+        matches!(self, Self::Lab | Self::Luv)
     }
 }
 
@@ -50,6 +57,38 @@ pub enum SampleType {
     Float,
 }
 
+/// How a row's bytes hold its units. The numbers are those in `cl/lanes.cl`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    /// Each has bytes of its own.
+    Whole = 0,
+    /// Likewise, but a chroma sample follows every second luma sample.
+    LumaInPairs = 1,
+    /// Each is an index into the second plane's colours.
+    Palette = 2,
+    /// Units of 10 bits.
+    ThreeInAWord = 3,
+    LowBitsFirst = 4,
+    HighBitsFirst = 5,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    Rows,
+    /// A stride holds the tiles across and down. `heights` are for luma and chroma.
+    Tiles {
+        width_bytes: u32,
+        heights: [u32; 2],
+        zigzag: bool,
+    },
+    /// A Bayer pattern, with the place of red in each square of four.
+    Mosaic {
+        red: (u32, u32),
+    },
+    /// Only GStreamer's own converter knows it.
+    Opaque,
+}
+
 /// Sample `i` of a row lies in unit `offset + i * step`, `shift` bits up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Channel {
@@ -64,9 +103,11 @@ pub struct Channel {
 pub struct Format {
     pub name: &'static str,
     pub model: Model,
-    /// Whether GStreamer 1.22 knows the format.
+    /// Whether GStreamer's `VideoInfo` knows the format.
     pub standard: bool,
     pub sample: SampleType,
+    pub packing: Packing,
+    pub layout: Layout,
     /// The size of the integers that hold samples. A 64-bit sample takes two units.
     pub unit_bytes: u32,
     pub big_endian: bool,
@@ -82,7 +123,7 @@ pub struct Format {
 
 impl Format {
     pub fn by_name(name: &str) -> Option<Self> {
-        pictures().iter().chain(tables()).find(|format| format.name == name).copied()
+        pictures().iter().chain(tables()).chain(mosaics()).find(|format| format.name == name).copied()
     }
 
     pub fn channels(&self) -> &[Channel] {
@@ -95,6 +136,33 @@ impl Format {
 
     pub fn has_alpha(&self) -> bool {
         self.channel_count > ALPHA
+    }
+
+    /// Whether samples lie at even steps in rows, where any kernel can get at them.
+    pub fn is_plain(&self) -> bool {
+        (self.packing, self.layout) == (Packing::Whole, Layout::Rows)
+    }
+
+    pub fn is_mosaic(&self) -> bool {
+        matches!(self.layout, Layout::Mosaic { .. })
+    }
+
+    /// By the converter's kernels.
+    pub fn can_be_read(&self) -> bool {
+        self.layout != Layout::Opaque
+    }
+
+    pub fn can_be_written(&self) -> bool {
+        self.layout == Layout::Rows && self.packing != Packing::Palette
+    }
+
+    /// For a format whose units share bytes.
+    pub fn with_slots_in_shorts(&self) -> Option<Self> {
+        matches!(self.packing, Packing::ThreeInAWord | Packing::LowBitsFirst | Packing::HighBitsFirst).then_some(Self {
+            packing: Packing::Whole,
+            unit_bytes: 2,
+            ..*self
+        })
     }
 
     pub fn is_float(&self) -> bool {
@@ -128,11 +196,17 @@ impl Format {
 
     /// Whether every sample is a whole 8u, 16u or 32f.
     pub fn has_whole_samples(&self) -> bool {
-        self.sample != SampleType::Half && self.channels().iter().all(|channel| channel.bits == 8 * self.unit_bytes)
+        self.is_plain()
+            && self.sample != SampleType::Half
+            && self.channels().iter().all(|channel| channel.bits == 8 * self.unit_bytes)
     }
 
     pub fn plane_count(&self) -> usize {
-        self.channels().iter().map(|channel| channel.plane + 1).max().unwrap_or(0)
+        self.channels().iter().map(|channel| channel.plane + 1).max().unwrap_or(0) + usize::from(self.is_palette(1))
+    }
+
+    pub fn is_palette(&self, plane: usize) -> bool {
+        (self.packing, plane) == (Packing::Palette, 1)
     }
 
     /// A plane that is subsampled, if any is.
@@ -158,13 +232,25 @@ impl Format {
 
     /// The bytes that `width` pixels take in a row of the plane.
     pub fn row_bytes(&self, plane: usize, width: u32) -> usize {
-        let step = self.slots[self.lead_channel(plane)].step * self.unit_bytes;
-        width.div_ceil(self.plane_subsampling(plane).0) as usize * step as usize
+        let (step, across) = (self.slots[self.lead_channel(plane)].step as usize, self.plane_subsampling(plane).0);
+        // GStreamer does not round an odd width up to whole chroma samples in these.
+        let (units, unrounded) = (width.div_ceil(across) as usize * step, width as usize * step / across as usize);
+        match self.packing {
+            _ if self.is_palette(plane) => 1024,
+            Packing::Whole | Packing::LumaInPairs | Packing::Palette => units * self.unit_bytes as usize,
+            Packing::ThreeInAWord => if step == 4 { units } else { unrounded }.div_ceil(3) * 4,
+            Packing::LowBitsFirst => (units * 10).div_ceil(8),
+            Packing::HighBitsFirst if self.layout == Layout::Rows => {
+                (unrounded * 10).div_ceil(8).next_multiple_of(4).min((units * 10).div_ceil(8))
+            }
+            Packing::HighBitsFirst => (units * 10).div_ceil(8),
+        }
     }
 
     /// Each field of an interlaced frame has its own chroma rows.
     pub fn rows(&self, plane: usize, height: u32, interlaced: bool) -> u32 {
         match self.plane_subsampling(plane).1 {
+            _ if self.is_palette(plane) => 1,
             1 => height,
             factor => height.div_ceil(factor).next_multiple_of(1 + u32::from(interlaced)),
         }
@@ -197,7 +283,7 @@ impl Format {
     /// A pixel of four bytes or shorts as whole words, which kernels take apart faster.
     pub fn in_words(&self) -> Self {
         let mut format = *self;
-        if self.unit_bytes < 4 && self.channels().iter().all(|channel| channel.step == 4) {
+        if self.is_plain() && self.unit_bytes < 4 && self.channels().iter().all(|channel| channel.step == 4) {
             let per_word = 4 / self.unit_bytes;
             format.unit_bytes = 4;
             for slot in &mut format.slots {

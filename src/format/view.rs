@@ -50,6 +50,11 @@ impl<'a, T: Sample> FrameView<'a, T> {
     pub fn new(buffer: &'a gst::BufferRef, caps: &gst::CapsRef) -> Result<Self> {
         let info = FrameInfo::from_caps(caps)?;
         let format = info.format;
+        require!(
+            format.is_plain() || format.is_mosaic(),
+            "The samples of {} do not lie at even steps in rows",
+            format.name
+        );
         let bytes_per_sample = format.unit_bytes.max(format.bits() / 8) as usize;
         require!(
             (bytes_per_sample, format.sample == SampleType::Float, format.big_endian)

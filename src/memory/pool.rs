@@ -35,7 +35,7 @@ struct Configured {
     queues: Arc<Queues>,
     recycler: Arc<Recycler>,
     /// The frame, if buffers should describe it in a meta.
-    described: Option<FrameInfo>,
+    described: Option<gst_video::VideoInfo>,
 }
 
 impl PoolImp {
@@ -49,7 +49,9 @@ impl PoolImp {
         Some(Configured {
             queues: queues.clone(),
             recycler: Recycler::new(size as usize, reporter),
-            described: (config.has_option(VIDEO_META_OPTION) && info.format.standard).then_some(info),
+            described: (config.has_option(VIDEO_META_OPTION) && info.format.standard && info.field_of.is_none())
+                .then(|| gst_video::VideoInfo::from_caps(caps.as_ref()?).ok())
+                .flatten(),
         })
     }
 }
@@ -82,20 +84,8 @@ impl BufferPoolImpl for PoolImp {
         let mut buffer = gst::Buffer::new();
         buffer.make_mut().append_memory(allocator::wrap(recycler.lease(queues)));
         if let Some(info) = described {
-            let format = gst_video::VideoFormat::from_string(info.format.name);
-            let (offsets, strides): (Vec<_>, Vec<_>) =
-                info.planes.iter().map(|plane| (plane.offset, plane.stride)).unzip();
-            let flags = gst_video::VideoFrameFlags::empty();
-            gst_video::VideoMeta::add_full(
-                buffer.make_mut(),
-                flags,
-                format,
-                info.width,
-                info.height,
-                &offsets,
-                &strides,
-            )
-            .map_err(|_| gst::FlowError::Error)?;
+            gst_video::VideoMeta::add_from_info(buffer.make_mut(), gst_video::VideoFrameFlags::empty(), info)
+                .map_err(|_| gst::FlowError::Error)?;
         }
         Ok(buffer)
     }

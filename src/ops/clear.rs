@@ -10,14 +10,13 @@ use crate::error::{Result, get_or_try};
 pub struct Clear(Option<BuiltKernel>);
 
 impl Clear {
-    /// `corner` and `bytes` must be multiples of a word.
     pub(super) fn rectangle(&mut self, launches: &mut Launches, corner: &Plane, bytes: usize, rows: u32) -> Result<()> {
         if bytes == 0 {
             return Ok(());
         }
         let device = &launches.queues.device;
         let kernel = get_or_try(&mut self.0, || Recipe::new(device, c"clear", cl_files!["clear"]).build())?;
-        let (offset, size) = (corner.offset as u64, [(bytes / 4) as u32, rows]);
+        let (offset, size) = (corner.offset as u64, [bytes as u32, rows]);
         let arguments = [
             Argument::Buffer(&corner.buffer),
             Argument::value(&offset),

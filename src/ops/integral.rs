@@ -59,8 +59,8 @@ impl Integral {
         };
         let side = Side::expected(input).with_format(summed);
 
-        let mut sum_columns = recipe(c"integral_columns", cl_files!["read", "sums", "integral_columns"]);
-        let mut finish = recipe(c"integral_finish", cl_files!["read", "write", "colour", "sums", "integral_finish"])
+        let mut sum_columns = recipe(c"integral_columns", cl_files!["sums", "integral_columns"]);
+        let mut finish = recipe(c"integral_finish", cl_files!["write", "colour", "sums", "integral_finish"])
             .flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
         let rows = if device.is_cpu() { 1 } else { 128 / (lanes.min(4) * sum_bytes * channels.next_power_of_two()) };

@@ -21,7 +21,7 @@ const LOCAL_MEMORY_BUDGET: usize = 24 << 10;
 pub struct Recipe {
     pub device: Arc<Device>,
     name: &'static CStr,
-    files: &'static [&'static str],
+    files: Vec<&'static str>,
     defines: String,
     pub lanes: usize,
     /// The work-group wanted. Powers of two, which are halved until the device takes them.
@@ -35,12 +35,12 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(device: &Arc<Device>, name: &'static CStr, files: &'static [&'static str]) -> Self {
+    pub fn new(device: &Arc<Device>, name: &'static CStr, files: &[&'static str]) -> Self {
         let group = if device.is_cpu() { [1, 1] } else { [32, 4] };
         Self {
             device: device.clone(),
             name,
-            files,
+            files: files.into(),
             defines: String::new(),
             lanes: 4,
             group,
@@ -53,6 +53,12 @@ impl Recipe {
 
     pub fn define(mut self, name: impl Display, value: impl Display) -> Self {
         let _ = writeln!(self.defines, "#define {name} {value}");
+        self
+    }
+
+    /// Puts these files ahead of the others.
+    pub fn after(mut self, files: &[&'static str]) -> Self {
+        self.files.splice(..0, files.iter().copied());
         self
     }
 
@@ -84,7 +90,7 @@ impl Recipe {
         let recipe = self.clone().define("LANES", self.lanes).flag("ON_CPU", self.device.is_cpu());
         let defines =
             recipe.flag("HAS_FMA", self.device.info.has_fma).define("GROUP_X", across).define("GROUP_Y", down).defines;
-        [&[defines.as_str(), include_str!("../../cl/lanes.cl")], self.files].concat().concat()
+        [&[defines.as_str(), include_str!("../../cl/lanes.cl")], &self.files[..]].concat().concat()
     }
 }
 

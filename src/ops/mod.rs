@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use blob_overlap::Blob;
 pub use blobs::{BlobDetector, BlobSettings, MAX_OCTAVES};
 pub use clear::Clear;
-pub use convert::{Convert, ConvertSettings};
+pub use convert::{Convert, ConvertSettings, LINEAR_CHROMA};
 pub use integral::Integral;
 pub use pyramid::{Collapse, Pyramid};
 pub use pyramid_filter::{Direction, Resize};

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 use smallvec::SmallVec;
 
-use super::kernel::{BuiltKernel, Recipe};
+use super::kernel::{BuiltKernel, Recipe, cl_files};
 use super::{DeviceFrame, Launches};
 use crate::device::{Argument, Device};
 use crate::error::{Result, require};
-use crate::format::{Channel, Format, FrameInfo};
+use crate::format::{Channel, Format, FrameInfo, Layout, Packing};
 
 /// What a program must know about one side's frames.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,6 +51,25 @@ impl Side {
         Self { format, ..self }
     }
 
+    /// Puts the reader for this side ahead of the recipe's files.
+    fn with_reader(&self, recipe: Recipe) -> Recipe {
+        let recipe = self.describe(recipe, "IN", false);
+        let gathering = |recipe: Recipe, width: u32, [luma, chroma]: [u32; 2], zigzag| {
+            let recipe = recipe.define("IN_TILE_WIDTH", width).flag("IN_ZIGZAG", zigzag);
+            recipe
+                .define("IN_TILE_HEIGHT(plane)", format_args!("((plane) ? {chroma} : {luma})"))
+                .after(cl_files!["read", "gather"])
+        };
+        match self.format.layout {
+            Layout::Tiles { width_bytes, heights, zigzag } => gathering(recipe, width_bytes, heights, zigzag),
+            Layout::Mosaic { red: (x, y) } => {
+                recipe.define("RED_X", x).define("RED_Y", y).after(cl_files!["read", "rows", "mosaic"])
+            }
+            _ if self.format.packing != Packing::Whole => gathering(recipe, 0, [0; 2], false),
+            _ => recipe.after(cl_files!["read", "rows"]),
+        }
+    }
+
     fn describe(&self, mut recipe: Recipe, prefix: &str, with_padding: bool) -> Recipe {
         let format = self.format.in_words();
         let channels = if with_padding { format.channels_and_padding() } else { format.channels() };
@@ -69,6 +88,7 @@ impl Side {
         }
         let numbers = [
             ("UNIT_BYTES", format.unit_bytes as usize),
+            ("PACKING", format.packing as usize),
             ("SWAP", format.big_endian.into()),
             ("FLOAT", format.is_float().into()),
             ("PADDED", format.padded.into()),
@@ -118,16 +138,18 @@ impl PixelKernel {
     fn select_sides(&mut self, mut input: Side, mut output: Option<Side>) -> Result<()> {
         let on_cpu = self.recipe.device.is_cpu();
         input.in_one_buffer &= !on_cpu && !self.recipe.reads_two_frames;
-        if on_cpu {
-            // Alignment gains a CPU nothing, and it reads foreign memory in place, which has no slack.
+        if on_cpu || !(input.format.is_plain() || input.format.is_mosaic()) {
+            // Alignment gains nothing where samples are gathered, or on a CPU, which reads foreign memory with no slack.
             input.alignment = 1;
+        }
+        if on_cpu {
             output = output.map(|side| Side { alignment: 4, ..side });
         }
         if let Some(index) = self.variants.iter().position(|(sides, _)| *sides == (input, output)) {
             self.variants[..=index].rotate_right(1);
             return Ok(());
         }
-        let mut recipe = input.describe(self.recipe.clone(), "IN", false);
+        let mut recipe = input.with_reader(self.recipe.clone());
         if let Some(output) = output {
             let bytes = widest_row(&output.format, recipe.lanes);
             let is_one_store = bytes.is_power_of_two() && bytes <= output.alignment;
@@ -204,13 +226,20 @@ impl FrameLayout {
         for (index, plane) in frame.planes.iter().enumerate() {
             (layout.offsets[index], layout.strides[index]) = (plane.offset as u64, plane.stride);
         }
-        for (index, plane) in frame.planes.iter().enumerate().take(format.plane_count()) {
-            let rows = if format.plane_subsampling(index).1 > 1 { frame.chroma_rows } else { frame.height };
+        // Tiles are only ever an input, and `flow::layout` has checked their number.
+        let has_rows = !matches!(format.layout, Layout::Tiles { .. });
+        for (index, plane) in frame.planes.iter().enumerate().take(if has_rows { format.plane_count() } else { 0 }) {
+            let rows = if format.plane_subsampling(index).1 > 1 {
+                frame.chroma_rows
+            } else {
+                format.rows(index, frame.height, false)
+            };
             let (first, last) =
                 (plane.offset as i64, plane.offset as i64 + i64::from(rows - 1) * i64::from(plane.stride));
             let (end, size) = (first.max(last) + format.row_bytes(index, frame.width) as i64, plane.buffer.size());
             require!(last >= 0 && end <= size as i64, "A launch would reach byte {end} of a buffer of {size}");
         }
-        Ok(Self { size: [frame.width, frame.height, frame.chroma_rows, 0], ..layout })
+        let chroma_bytes = format.row_bytes(format.chroma_plane(), frame.width) as u32;
+        Ok(Self { size: [frame.width, frame.height, frame.chroma_rows, chroma_bytes], ..layout })
     }
 }

@@ -49,11 +49,9 @@ fn packing(device: &Device, kind: Kind, input: &Format, output: &Format) -> &'st
 
 impl Filter {
     pub fn new(device: &Arc<Device>, kind: Kind, input: Side, output: Side) -> Result<Self> {
-        let up =
-            || Recipe::new(device, c"pyramid_up", cl_files!["read", "write", "colour", "pyramid_sums", "pyramid_up"]);
-        let down = || Recipe::new(device, c"pyramid_down", cl_files!["read", "write", "pyramid_sums", "pyramid_down"]);
-        let sample =
-            || Recipe::new(device, c"pyramid_sample", cl_files!["read", "write", "pyramid_sums", "pyramid_sample"]);
+        let up = || Recipe::new(device, c"pyramid_up", cl_files!["write", "colour", "pyramid_sums", "pyramid_up"]);
+        let down = || Recipe::new(device, c"pyramid_down", cl_files!["write", "pyramid_sums", "pyramid_down"]);
+        let sample = || Recipe::new(device, c"pyramid_sample", cl_files!["write", "pyramid_sums", "pyramid_sample"]);
         let pixel_bytes = widest_row(&input.format, 1);
         let channels = input.format.channels().len();
         // Up reads half a vector, which must be whole words.

@@ -44,7 +44,7 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(info: &FrameInfo) -> Self {
-        Self { size: info.sides(), pixel: info.pixel_shape }
+        Self { size: (info.width, info.field_of.unwrap_or(info.height)), pixel: info.pixel_shape }
     }
 
     /// Its width over its height, as displayed.
@@ -93,7 +93,18 @@ impl Framing {
     }
 
     /// Its reach is left to the caller, who knows the filter.
-    pub fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {
+    pub fn between(&self, input: &FrameInfo, output: &FrameInfo) -> Result<Geometry> {
+        let mut geometry = self.geometry(Shape::of(input), Shape::of(output))?;
+        if input.field_of.is_some() {
+            geometry.map.y0 /= 2.0;
+            for rect in [&mut geometry.input, &mut geometry.picture] {
+                (rect.y, rect.height) = (rect.y / 2, (rect.y + rect.height).div_ceil(2) - rect.y / 2);
+            }
+        }
+        Ok(geometry)
+    }
+
+    fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {
         let (cropped, wider_by) = (self.cropped(input.size)?, self.picture(input)?.aspect() / output.aspect());
         // The picture's sides as shares of the output's, when all of it just fits.
         let contained = [wider_by.min(1.0), wider_by.recip().min(1.0)];

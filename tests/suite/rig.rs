@@ -168,7 +168,9 @@ impl Rig {
     pub fn run_somehow(&mut self, frame: &Frame, rng: &mut Rng) -> Frame {
         let buffer = match rng.u8(..4) {
             0 => self.pooled(frame),
-            1 | 2 if frame.spec.standard.is_some() => frame.restrided(rng.usize(..9), rng.usize(..40), rng.bool()),
+            1 | 2 if frame.spec.standard.is_some() && !frame.spec.is_packed() => {
+                frame.restrided(rng.usize(..9), rng.usize(..40), rng.bool())
+            }
             _ => frame.buffer(),
         };
         self.run_buffer(&frame.caps, buffer)

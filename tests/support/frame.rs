@@ -101,7 +101,7 @@ impl Frame {
         for plane in &self.planes {
             (0..plane.rows).for_each(|y| rest[plane.offset + y * plane.stride..][..plane.row_bytes].fill(0));
         }
-        rest.iter().all(|&byte| byte == 0)
+        self.spec.is_packed() || rest.iter().all(|&byte| byte == 0)
     }
 
     pub fn buffer(&self) -> gst::Buffer {
@@ -224,7 +224,7 @@ impl Frame {
 
     /// A line as GStreamer unpacks it: alpha and three channels a pixel, at 8 or 16 bits.
     fn unpack(&self, y: usize) -> Vec<u16> {
-        let mut line = vec![0u16; 4 * self.width + 16];
+        let mut line = vec![0u16; 4 * self.width + 1024];
         // GStreamer swaps the chroma of a VYUY row's odd last pixel, but reads a whole pair right.
         let width = if self.spec.name == "VYUY" { self.width.next_multiple_of(2) } else { self.width };
         // SAFETY: the planes hold this frame, which is only read, and the line has room for 16-bit pixels.
@@ -276,6 +276,14 @@ impl Frame {
 
 fn standard_planes(info: &VideoInfo, spec: &Spec) -> (Vec<Plane>, usize) {
     let plane = |index: usize| {
+        if spec.is_packed() {
+            return Plane {
+                offset: info.offset()[index],
+                stride: info.stride()[index] as usize,
+                row_bytes: 0,
+                rows: 0,
+            };
+        }
         let on_plane =
             || (0..info.n_components() as u8).filter(|&component| info.comp_plane(component) as usize == index);
         let row_bytes = on_plane().map(|c| info.comp_width(c) as usize * info.comp_pstride(c) as usize).max().unwrap();

@@ -5,6 +5,7 @@ pub mod clock;
 pub mod colour;
 pub mod filters;
 pub mod frame;
+pub mod light;
 pub mod picture;
 pub mod scale;
 pub mod spec;

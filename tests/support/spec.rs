@@ -11,6 +11,8 @@ pub enum Model {
     Xyz,
     Hsv,
     Hls,
+    Lab,
+    Luv,
     Table,
 }
 
@@ -58,6 +60,8 @@ impl Spec {
             ("HSVA", Model::Hsv),
             ("HLSA", Model::Hls),
             ("RGBA", Model::Rgb),
+            ("LabA", Model::Lab),
+            ("LuvA", Model::Luv),
         ];
         let (order, model) = orders.into_iter().find(|(order, _)| stem.chars().all(|c| order.contains(c))).unwrap();
         let places: Vec<usize> = order.chars().filter_map(|letter| stem.find(letter)).collect();
@@ -82,6 +86,11 @@ impl Spec {
 
     pub fn channels(&self) -> usize {
         self.bits.len()
+    }
+
+    /// Whether samples lie in tiles, behind a palette, or at uneven steps.
+    pub fn is_packed(&self) -> bool {
+        self.standard.is_some_and(|info| info.is_tiled() || info.has_palette() || info.pixel_stride()[0] == 0)
     }
 
     pub fn has_hue(&self) -> bool {

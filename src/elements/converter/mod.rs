@@ -8,6 +8,7 @@
 
 mod negotiation;
 mod orientation;
+mod properties;
 mod settings;
 
 use gst::prelude::*;
@@ -74,7 +75,7 @@ impl Converter {
             output.width.max(output.height) <= MAX_SIDE,
             "The output is {output}, and a side may be at most {MAX_SIDE}"
         );
-        Convert::new(device, input, output, self.settings().for_plan()?)
+        Convert::new(device, input, output, self.settings().configured()?.for_plan()?)
     }
 }
 
@@ -92,7 +93,7 @@ macro_rules! converter {
 
         impl ObjectImpl for $imp {
             fn properties() -> &'static [glib::ParamSpec] {
-                static PROPERTIES: Lazy<Vec<glib::ParamSpec>> = Lazy::new(|| settings::properties($scales));
+                static PROPERTIES: Lazy<Vec<glib::ParamSpec>> = Lazy::new(|| properties::all($scales));
                 &PROPERTIES
             }
 
@@ -125,6 +126,7 @@ macro_rules! converter {
         impl FilterImpl for $imp {
             type Plan = Convert;
             const PLANS_AHEAD: bool = $scales;
+            const FORWARDS_METAS: bool = true;
 
             fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
                 negotiation::offers(&self.0.settings(), direction, structure)
@@ -152,17 +154,17 @@ macro_rules! converter {
 converter! {
     GpuColorConvert(ColorConvert), scales: false,
     "GstGpuColorConvert", "GPU colour converter", "Filter/Converter/Video/Colorspace",
-    "Converts between RGB, grey, YUV, YCrCb, XYZ, HSV and HLS at 8 bits, 16 bits and float, as the caps ask",
-    sink: caps::with_formats(caps::pictures_where(|_| true)),
-    src: caps::with_formats(caps::pictures_where(|_| true)),
+    "Converts between RGB, grey, YUV, YCrCb, XYZ, HSV, HLS, Lab and Luv, and from Bayer and HDR, as the caps ask",
+    sink: caps::converter_template(gst::PadDirection::Sink),
+    src: caps::converter_template(gst::PadDirection::Src),
 }
 
 converter! {
     GpuConvertScale(ConvertScale), scales: true,
     "GstGpuConvertScale", "GPU converter and scaler", "Filter/Converter/Video/Scaler/Colorspace",
     "Crops, turns, scales, converts, pads and normalises in one pass, such as from a decoded frame to a network's tensor",
-    sink: caps::with_formats(caps::pictures_where(|_| true)),
-    src: caps::with_formats(caps::pictures_where(|_| true)),
+    sink: caps::converter_template(gst::PadDirection::Sink),
+    src: caps::converter_template(gst::PadDirection::Src),
     implements: VideoDirection,
 }
 

@@ -7,7 +7,18 @@ use crate::scale::{Fit, Shape};
 
 /// Encoders repeat any colorimetry that they are shown, on all their formats, so none is shown.
 pub fn offers(settings: &Settings, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
+    let mut offers = raw_offers(settings, direction, structure);
+    if direction == gst::PadDirection::Src {
+        let mut mosaics = offers.clone();
+        mosaics.iter_mut().for_each(|offer| offer.set_name(caps::BAYER));
+        offers.append(&mut mosaics);
+    }
+    offers
+}
+
+fn raw_offers(settings: &Settings, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
     let mut other = structure.to_owned();
+    other.set_name("video/x-raw");
     other.remove_field("format");
     other.remove_fields(caps::COLOUR_FIELDS);
     let Some(framing) = settings.framing() else { return vec![other] };
@@ -15,6 +26,9 @@ pub fn offers(settings: &Settings, direction: gst::PadDirection, structure: &gst
     caps::forget_pyramid(&mut other);
     let can_normalise =
         |format: &crate::format::Format| format.is_float() && matches!(format.model, Model::Rgb | Model::Grey);
+    if structure.get("interlace-mode") == Ok("alternate") {
+        return Vec::from_iter((!framing.swaps_axes()).then_some(other));
+    }
     let mut one_picture = other.clone();
     caps::as_one_picture(direction, &mut one_picture);
     let mut offers = if framing.swaps_axes() { vec![one_picture] } else { vec![other, one_picture] };
@@ -37,7 +51,9 @@ pub fn offers_alike(a: &Settings, b: &Settings) -> bool {
 
 pub fn fixate(settings: &Settings, given: &gst::Caps, options: &gst::Caps) -> gst::Caps {
     let squares_pixels = settings.framing().is_some_and(|framing| framing.fit != Fit::Auto);
-    if settings.is_neutral() && !squares_pixels && given.is_subset(options) {
+    let features = given.features(0).map(ToOwned::to_owned);
+    let can_only_pass = features.as_deref().is_some_and(|features| !caps::can_be_mapped(features));
+    if can_only_pass || settings.is_neutral() && !squares_pixels && given.is_subset(options) {
         return given.clone();
     }
     // Caps that cannot be used get their error when they are set.
@@ -47,7 +63,9 @@ pub fn fixate(settings: &Settings, given: &gst::Caps, options: &gst::Caps) -> gs
     let keeps_fields =
         |option: &&gst::StructureRef| from.may_be_interlaced() && option.get("interlace-mode") != Ok("progressive");
     let with_fields: gst::Caps = options.iter().filter(keeps_fields).map(ToOwned::to_owned).collect();
-    let mut chosen = caps::colour::choose_format(&from, if with_fields.is_empty() { options } else { &with_fields });
+    let light = settings.configured().as_ref().unwrap_or(settings).light;
+    let mut chosen =
+        caps::colour::choose_format(&from, &light, if with_fields.is_empty() { options } else { &with_fields });
     if let Some(chosen) = &mut chosen {
         if let Some(framing) = settings.framing() {
             caps::size::choose_size(
@@ -56,15 +74,18 @@ pub fn fixate(settings: &Settings, given: &gst::Caps, options: &gst::Caps) -> gs
                 chosen,
             );
         }
-        caps::colour::describe_colour(&from, chosen);
+        caps::colour::describe_colour(&from, &light, chosen);
     }
     let mut fixed = caps::fixated(chosen);
+    if !fixed.is_empty() {
+        fixed.make_mut().set_features(0, features);
+    }
     let Ok(to) = FrameInfo::from_caps(&fixed) else { return fixed };
     // Downstream may list fields that upstream leaves to their defaults. That is no reason to convert.
     if to == from && settings.is_neutral() {
         return given.clone();
     }
-    let geometry = settings.framing().and_then(|framing| framing.geometry(Shape::of(&from), Shape::of(&to)).ok());
+    let geometry = settings.framing().and_then(|framing| framing.between(&from, &to).ok());
     if let Some(fields) =
         fixed.make_mut().structure_mut(0).filter(|_| geometry.is_some_and(|geometry| geometry.swaps_fields()))
     {

@@ -1,43 +1,63 @@
-//! The converters' properties.
+//! The values of the converters' properties, and what they mean for a plan.
 
 use gst::prelude::*;
-use gst_video::VideoOrientationMethod as Turn;
+use gst_video::{
+    VideoAlphaMode, VideoChromaMode, VideoDitherMethod, VideoMatrixMode, VideoOrientationMethod as Turn,
+    VideoResamplerMethod as Resampler,
+};
 
-use crate::colour::ColourSettings;
+use crate::colour::light::{GammaMode, LightSettings, PrimariesMode};
+use crate::colour::{ColourSettings, Mask};
 use crate::error::{Error, Result, require};
-use crate::filter::VideoDirection;
-use crate::ops::ConvertSettings;
-use crate::scale::{Fit, Framing, Method};
+use crate::ops::{ConvertSettings, LINEAR_CHROMA};
+use crate::scale::{Filter, Framing, Method};
 
-#[derive(Clone, Copy, Default, PartialEq, glib::Enum)]
+#[derive(Clone, Copy, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionChromaFilter")]
 pub enum ChromaFilter {
-    #[default]
     #[enum_value(name = "Interpolate at the sited position going up, and average going down", nick = "linear")]
     Linear,
     #[enum_value(name = "Repeat going up, and take the first sample going down", nick = "nearest")]
     Nearest,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, glib::Enum)]
+#[derive(Clone, Copy, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionLowBits")]
 pub enum LowBits {
-    #[default]
     #[enum_value(name = "Repeat the high bits, so that white stays white", nick = "replicate")]
     Replicate,
     #[enum_value(name = "Zeros, as in OpenCV", nick = "zero")]
     Zero,
 }
 
-const CROPS: [&str; 4] = ["crop-left", "crop-right", "crop-top", "crop-bottom"];
-const BLACK: u32 = 0xff00_0000;
+#[derive(Clone, Copy, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionDemosaic")]
+pub enum Demosaic {
+    #[enum_value(name = "Malvar, He and Cutler's 5x5 filters", nick = "malvar")]
+    Malvar,
+    #[enum_value(name = "The mean of the nearest samples of each colour", nick = "bilinear")]
+    Bilinear,
+}
+
+pub const CROPS: [&str; 4] = ["crop-left", "crop-right", "crop-top", "crop-bottom"];
+pub const BLACK: u32 = 0xff00_0000;
 
 #[derive(Clone, PartialEq)]
 pub struct Settings {
     scales: bool,
-    chroma_filter: ChromaFilter,
+    chroma_resampler: Resampler,
+    chroma_mode: VideoChromaMode,
     low_bits: LowBits,
-    method: Method,
+    demosaic: Demosaic,
+    dither: VideoDitherMethod,
+    dither_quantization: u32,
+    alpha_mode: VideoAlphaMode,
+    alpha_value: f64,
+    matrix_mode: VideoMatrixMode,
+    pub light: LightSettings,
+    n_threads: u32,
+    config: Option<gst::Structure>,
+    filter: Filter,
     /// Its turn may be `Auto`.
     framing: Framing,
     border_color: u32,
@@ -47,75 +67,85 @@ pub struct Settings {
     pub tags_are_stale: bool,
 }
 
-macro_rules! described {
-    ($builder:expr, $nick:expr, $blurb:expr) => {
-        $builder.nick($nick).blurb($blurb).mutable_playing().controllable().build()
+/// The properties that are one field each.
+macro_rules! plain_properties {
+    ($($name:literal => $($field:ident).+,)*) => {
+        impl Settings {
+            /// `None` if there is no such property, or the value is of another type.
+            fn set_plain(&mut self, name: &str, value: &glib::Value) -> Option<()> {
+                match name {
+                    $($name => self.$($field).+ = value.get().ok()?,)*
+                    _ => return None,
+                }
+                Some(())
+            }
+
+            fn get_plain(&self, name: &str) -> Option<glib::Value> {
+                match name {
+                    $($name => Some(self.$($field).+.to_value()),)*
+                    _ => None,
+                }
+            }
+        }
     };
 }
 
-pub fn properties(scales: bool) -> Vec<glib::ParamSpec> {
-    use glib::{ParamSpecBoolean, ParamSpecEnum, ParamSpecInt, ParamSpecUInt};
-    let mut properties = vec![
-        described!(
-            ParamSpecEnum::builder::<ChromaFilter>("chroma-filter"),
-            "Chroma filter",
-            "How subsampled chroma is resampled"
-        ),
-        described!(
-            ParamSpecEnum::builder::<LowBits>("low-bits"),
-            "Low bits",
-            "What fills the low bits when 5-bit and 6-bit channels are unpacked"
-        ),
-    ];
-    if !scales {
-        return properties;
+plain_properties! {
+    "chroma-resampler" => chroma_resampler,
+    "chroma-mode" => chroma_mode,
+    "low-bits" => low_bits,
+    "demosaic" => demosaic,
+    "dither" => dither,
+    "dither-quantization" => dither_quantization,
+    "alpha-mode" => alpha_mode,
+    "alpha-value" => alpha_value,
+    "matrix-mode" => matrix_mode,
+    "gamma-mode" => light.gamma_mode,
+    "primaries-mode" => light.primaries_mode,
+    "tone-map" => light.tone_map,
+    "source-peak" => light.source_peak,
+    "n-threads" => n_threads,
+    "converter-config" => config,
+    "method" => filter.method,
+    "sharpness" => filter.sharpness,
+    "sharpen" => filter.sharpen,
+    "fit" => framing.fit,
+    "add-borders" => framing.add_borders,
+    "video-direction" => framing.turn,
+    "border-color" => border_color,
+}
+
+fn method_of(resampler: Resampler) -> Method {
+    match resampler {
+        Resampler::Nearest => Method::Nearest,
+        Resampler::Cubic => Method::Mitchell,
+        Resampler::Sinc => Method::Sinc,
+        Resampler::Lanczos => Method::Lanczos,
+        _ => LINEAR_CHROMA,
     }
-    let number = glib::ParamSpecDouble::builder("value").minimum(-1e9).maximum(1e9).build();
-    let per_channel = |name, nick, blurb| {
-        gst::ParamSpecArray::builder(name).element_spec(&number).nick(nick).blurb(blurb).mutable_playing().build()
-    };
-    properties.extend([
-        described!(ParamSpecEnum::builder::<Method>("method"), "Method", "The scaler's filter"),
-        described!(
-            ParamSpecEnum::builder::<Fit>("fit"),
-            "Fit",
-            "What to do when the output's shape is not the picture's"
-        ),
-        described!(
-            ParamSpecBoolean::builder("add-borders").default_value(true),
-            "Add borders",
-            "With fit=auto, keep the picture's shape by adding borders"
-        ),
-        described!(
-            ParamSpecUInt::builder("border-color").default_value(BLACK),
-            "Border colour",
-            "As ARGB. It is converted and normalised as a pixel of the picture would be"
-        ),
-        glib::ParamSpecOverride::for_interface::<VideoDirection>("video-direction"),
-        per_channel("mean", "Mean", "Subtracted from R, G and B, which run from 0 to 1. One value serves all three"),
-        per_channel(
-            "std",
-            "Standard deviation",
-            "Divides R, G and B after the mean is subtracted. One value serves all three",
-        ),
-    ]);
-    properties.extend(CROPS.map(|name| {
-        described!(
-            ParamSpecInt::builder(name).minimum(0),
-            name,
-            "Pixels to cut from that side of the input, before it is turned"
-        )
-    }));
-    properties
 }
 
 impl Settings {
     pub fn new(scales: bool) -> Self {
         Self {
             scales,
-            chroma_filter: ChromaFilter::default(),
-            low_bits: LowBits::default(),
-            method: Method::default(),
+            chroma_resampler: Resampler::Linear,
+            chroma_mode: VideoChromaMode::Full,
+            low_bits: LowBits::Replicate,
+            demosaic: Demosaic::Malvar,
+            dither: VideoDitherMethod::None,
+            dither_quantization: 1,
+            alpha_mode: VideoAlphaMode::Copy,
+            alpha_value: 1.0,
+            matrix_mode: VideoMatrixMode::Full,
+            light: LightSettings {
+                gamma_mode: GammaMode::Auto,
+                primaries_mode: PrimariesMode::Auto,
+                ..LightSettings::default()
+            },
+            n_threads: 1,
+            config: None,
+            filter: Method::default().into(),
             framing: Framing::default(),
             border_color: BLACK,
             mean: vec![0.0; 3],
@@ -127,43 +157,69 @@ impl Settings {
 
     /// GObject has checked the value's type.
     pub fn set(&mut self, name: &str, value: &glib::Value) {
-        fn put<'a, T: glib::value::FromValue<'a>>(field: &mut T, value: &'a glib::Value) {
-            if let Ok(value) = value.get() {
-                *field = value;
-            }
-        }
         let numbers = || {
-            value.get::<gst::ArrayRef>().map_or(&[][..], |array| array.as_slice()).iter().filter_map(|n| n.get().ok())
+            value
+                .get::<gst::ArrayRef>()
+                .map_or(&[][..], |array| array.as_slice())
+                .iter()
+                .filter_map(|n| n.get::<f64>().ok())
         };
         let followed_tag = self.follows_tag();
-        match name {
-            "chroma-filter" => put(&mut self.chroma_filter, value),
-            "low-bits" => put(&mut self.low_bits, value),
-            "method" => put(&mut self.method, value),
-            "fit" => put(&mut self.framing.fit, value),
-            "add-borders" => put(&mut self.framing.add_borders, value),
-            "border-color" => put(&mut self.border_color, value),
-            "video-direction" => put(&mut self.framing.turn, value),
-            "mean" => self.mean = numbers().collect::<Vec<f64>>(),
-            "std" => self.std = numbers().collect::<Vec<f64>>(),
-            crop => self.framing.crop[crop_index(crop)] = value.get::<i32>().unwrap_or(0).cast_unsigned(),
+        match (name, CROPS.iter().position(|crop| *crop == name)) {
+            (_, Some(side)) => self.framing.crop[side] = value.get::<i32>().unwrap_or(0).cast_unsigned(),
+            ("chroma-filter", _) if value.get() == Ok(ChromaFilter::Nearest) => {
+                self.chroma_resampler = Resampler::Nearest
+            }
+            ("chroma-filter", _) => self.chroma_resampler = Resampler::Linear,
+            ("envelope", _) => self.filter.envelope = value.get().ok(),
+            ("mean", _) => self.mean = numbers().collect(),
+            ("std", _) => self.std = numbers().collect(),
+            _ => drop(self.set_plain(name, value)),
         }
         self.tags_are_stale |= followed_tag != self.follows_tag();
     }
 
     pub fn get(&self, name: &str) -> glib::Value {
-        match name {
-            "chroma-filter" => self.chroma_filter.to_value(),
-            "low-bits" => self.low_bits.to_value(),
-            "method" => self.method.to_value(),
-            "fit" => self.framing.fit.to_value(),
-            "add-borders" => self.framing.add_borders.to_value(),
-            "border-color" => self.border_color.to_value(),
-            "video-direction" => self.framing.turn.to_value(),
-            "mean" => gst::Array::new(self.mean.iter().copied()).to_value(),
-            "std" => gst::Array::new(self.std.iter().copied()).to_value(),
-            crop => self.framing.crop[crop_index(crop)].cast_signed().to_value(),
+        self.get_plain(name).unwrap_or_else(|| match (name, CROPS.iter().position(|crop| *crop == name)) {
+            (_, Some(side)) => self.framing.crop[side].cast_signed().to_value(),
+            ("chroma-filter", _) if self.chroma_resampler == Resampler::Nearest => ChromaFilter::Nearest.to_value(),
+            ("chroma-filter", _) => ChromaFilter::Linear.to_value(),
+            ("envelope", _) => self.filter.envelope.unwrap_or(2.0).to_value(),
+            ("mean", _) => gst::Array::new(self.mean.iter().copied()).to_value(),
+            _ => gst::Array::new(self.std.iter().copied()).to_value(),
+        })
+    }
+
+    /// With `converter-config`'s options in place of the properties.
+    pub fn configured(&self) -> Result<Self> {
+        let mut settings = self.clone();
+        for (option, value) in self.config.iter().flat_map(|config| config.iter()) {
+            let name = match option.split_once('.').map_or("", |(_, name)| name) {
+                "dither-method" => "dither",
+                "chroma-resampler-method" => "chroma-resampler",
+                "border-argb" => "border-color",
+                "threads" => "n-threads",
+                name => name,
+            };
+            // GStreamer's two modes have the numbers of the plugin's own.
+            let number = glib::EnumValue::from_value(value).map(|(_, named)| named.value());
+            let as_own = |kind| glib::EnumClass::with_type(kind)?.to_value(number?);
+            let value = match (name, value.get::<f64>()) {
+                ("gamma-mode", _) => as_own(GammaMode::static_type()),
+                ("primaries-mode", _) => as_own(PrimariesMode::static_type()),
+                ("resampler-method", _) => value.get().ok().map(|resampler| method_of(resampler).to_value()),
+                ("envelope", Ok(lobes @ 1.0..=5.0)) => {
+                    settings.filter.envelope = Some(lobes);
+                    continue;
+                }
+                ("sharpness", Ok(..0.5 | 1.5001..)) | ("sharpen" | "alpha-value", Ok(..0.0 | 1.0001..)) => None,
+                _ => Some(glib::Value::clone(value)),
+            };
+            let name = if name == "resampler-method" { "method" } else { name };
+            let is_taken = value.and_then(|value| settings.set_plain(name, &value)).is_some();
+            require!(is_taken, "converter-config has {option}, which this element cannot follow as it is given");
         }
+        Ok(settings)
     }
 
     pub fn follows_tag(&self) -> bool {
@@ -194,18 +250,27 @@ impl Settings {
         };
         let [mean, std] = [per_channel("mean", &self.mean, 0.0)?, per_channel("std", &self.std, 1.0)?];
         require!(std.iter().all(|&deviation| (deviation as f32).is_normal()), "std cannot be 0, and is {std:?}");
+        let mask = if self.dither == VideoDitherMethod::Bayer { Mask::Bayer } else { Mask::BlueNoise };
+        let is_filtered = |only| self.chroma_mode == VideoChromaMode::Full || self.chroma_mode == only;
         Ok(ConvertSettings {
             colour: ColourSettings {
                 zero_low_bits: self.low_bits == LowBits::Zero,
+                matrix_mode: self.matrix_mode,
+                light: self.light,
+                alpha: match (self.alpha_mode, self.alpha_value) {
+                    // videoconvert does not set an alpha of 1 either.
+                    (VideoAlphaMode::Copy, value) | (_, value @ 1.0) => (Some(1.0), value),
+                    (VideoAlphaMode::Mult, value) => (Some(value), value),
+                    (_, value) => (None, value),
+                },
+                dither: (self.dither != VideoDitherMethod::None).then_some((mask, self.dither_quantization)),
                 normalisation: self.normalises().then_some([mean, std]),
                 border: self.border_color,
             },
-            nearest_chroma: self.chroma_filter == ChromaFilter::Nearest,
-            scaling: self.framing().map(|framing| (framing, self.method.into())),
+            chroma: [VideoChromaMode::UpsampleOnly, VideoChromaMode::DownsampleOnly]
+                .map(|way| if is_filtered(way) { method_of(self.chroma_resampler) } else { Method::Nearest }),
+            bilinear_demosaic: self.demosaic == Demosaic::Bilinear,
+            scaling: self.framing().map(|framing| (framing, self.filter)),
         })
     }
-}
-
-fn crop_index(name: &str) -> usize {
-    CROPS.iter().position(|crop| *crop == name).unwrap_or(0)
 }

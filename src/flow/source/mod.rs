@@ -76,6 +76,9 @@ impl<'a> Input<'a> {
             rows = (window.y + rows.start).saturating_sub(ROWS_AROUND_A_WINDOW)
                 ..window.y + rows.end + ROWS_AROUND_A_WINDOW;
         }
+        if self.frame.format.is_mosaic() {
+            rows = rows.start.saturating_sub(2)..rows.end + 2;
+        }
         // All rows that share chroma come together. Two fields' chroma rows alternate.
         let step = self.frame.format.subsampling.1 * (1 + u32::from(self.frame.interlaced));
         let rows = rows.start / step * step..rows.end.next_multiple_of(step);

@@ -1,30 +1,43 @@
 //! Any format to any other, and any part of a picture to any size, in one launch.
 
+mod pack;
 mod pointwise;
 mod resample;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use gst_video::VideoChromaSite;
+use gst_video::{VideoChromaSite, VideoMatrixMode};
 
 use super::kernel::Recipe;
 use super::{DeviceFrame, Launches};
-use crate::colour::{ColourSettings, Step, Steps};
-use crate::device::Device;
+use crate::colour::{ColourSettings, Light, LiveValues, Step, Steps};
+use crate::device::{Device, Driver};
 use crate::error::Result;
-use crate::format::FrameInfo;
+use crate::format::{FrameInfo, Model};
 use crate::geometry::{Geometry, SourceMap};
-use crate::scale::{Filter, Framing, Grid, Shape};
+use crate::scale::{Filter, Framing, Grid, Method};
+use pack::Pack;
 use pointwise::Pointwise;
 use resample::Resample;
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct ConvertSettings {
     pub colour: ColourSettings,
-    pub nearest_chroma: bool,
+    /// Chroma's filters from the input's samples, and to the output's.
+    pub chroma: [Method; 2],
+    pub bilinear_demosaic: bool,
     /// `None` keeps each pixel in its place.
     pub scaling: Option<(Framing, Filter)>,
+}
+
+/// The usual chroma filter, which gives way to the scaler's.
+pub const LINEAR_CHROMA: Method = Method::Bilinear2;
+
+impl Default for ConvertSettings {
+    fn default() -> Self {
+        Self { colour: ColourSettings::default(), chroma: [LINEAR_CHROMA; 2], bilinear_demosaic: false, scaling: None }
+    }
 }
 
 /// What both kernels are planned from.
@@ -34,29 +47,56 @@ struct Task {
     output: FrameInfo,
     settings: ConvertSettings,
     geometry: Geometry,
+    converts_light: bool,
+    live: LiveValues,
 }
+
+const UP: usize = 0;
+const DOWN: usize = 1;
 
 impl Task {
     fn keeps_places(&self) -> bool {
-        self.geometry.map == SourceMap::default()
-            && self.settings.scaling.is_none_or(|_| {
-                [self.geometry.input.size(), self.geometry.picture.size(), self.output.sides()]
-                    == [self.input.sides(); 3]
-            })
+        let sizes = [self.geometry.input.size(), self.geometry.picture.size(), self.output.sides()];
+        self.settings.scaling.is_none() || self.geometry.map == SourceMap::default() && sizes == [self.input.sides(); 3]
+    }
+
+    /// Whether chroma going this way has a filter of more than two taps, which only the scaler has.
+    fn has_wide_chroma(&self, way: usize) -> bool {
+        let [from, to] = [&self.input, &self.output].map(chroma_grids);
+        let is_resampled = [from, to][way] != [Grid::PIXELS; 2] && from != to && self.input.format.model != Model::Grey;
+        is_resampled && ![Method::Nearest, LINEAR_CHROMA].contains(&self.settings.chroma[way])
+    }
+
+    fn is_pointwise(&self) -> bool {
+        self.keeps_places() && !self.has_wide_chroma(UP) && !self.has_wide_chroma(DOWN)
     }
 
     /// Whether luma changes with chroma, as it does between two YUV matrices.
     fn mixes_luma_and_chroma(&self) -> bool {
-        self.input.colorimetry.matrix().kr_kb().ok() != self.output.colorimetry.matrix().kr_kb().ok()
+        let [from, to] = [&self.input, &self.output].map(|info| info.colorimetry.matrix().kr_kb().ok());
+        self.converts_light || from != to && self.settings.colour.matrix_mode == VideoMatrixMode::Full
     }
 
-    /// A filter of `cl/chroma.cl`.
-    fn chroma_filter(&self, grid: Grid) -> &'static str {
-        match (grid.factor == 1 || self.settings.nearest_chroma, grid.cosited) {
+    /// A filter of `cl/chroma_down.cl`.
+    fn chroma_filter(&self, way: usize, grid: Grid) -> &'static str {
+        match (grid.factor == 1 || self.settings.chroma[way] == Method::Nearest, grid.cosited) {
             (true, _) => NEAREST,
             (false, true) => COSITED,
             (false, false) => "CENTRED",
         }
+    }
+
+    /// Defines `STEPS` and `FINISH`, which come before and after a subsampled output's chroma filter, and what they need.
+    fn with_steps(&self, recipe: Recipe, steps: &Steps) -> Recipe {
+        let (before, after) = steps.split(Step::SubsampleChroma);
+        let mut recipe = recipe.define("STEPS(p, at)", before.expression()).define("FINISH(p, at)", after.expression());
+        if self.input.format.is_mosaic() {
+            recipe = recipe.flag("MALVAR", !self.settings.bilinear_demosaic);
+        }
+        if let Some(mask) = steps.dither_mask() {
+            recipe = recipe.define("DITHER_MASK", mask);
+        }
+        recipe.flag("NATIVE_POWERS", self.device.info.driver == Driver::Nvidia)
     }
 }
 
@@ -70,36 +110,40 @@ fn chroma_grids(info: &FrameInfo) -> [Grid; 2] {
         .map(|(factor, site)| Grid { factor, cosited: factor == 1 || info.chroma_site.contains(site) })
 }
 
-/// Defines `STEPS` and `FINISH`, which come before and after a subsampled output's chroma filter.
-fn with_steps(recipe: Recipe, steps: &Steps) -> Recipe {
-    let (before, after) = steps.split(Step::SubsampleChroma);
-    recipe.define("STEPS(p, at)", before.expression()).define("FINISH(p, at)", after.expression())
-}
-
 pub struct Convert {
     task: Task,
     pointwise: Pointwise,
     resample: Resample,
+    pack: Option<Pack>,
 }
 
 impl Convert {
     pub fn new(device: &Arc<Device>, input: &FrameInfo, output: &FrameInfo, settings: ConvertSettings) -> Result<Self> {
         let geometry = match settings.scaling {
-            Some((framing, _)) => framing.geometry(Shape::of(input), Shape::of(output))?,
+            Some((framing, _)) => framing.between(input, output)?,
             None => Geometry::whole(input.sides()),
         };
-        let mut task =
-            Task { device: device.clone(), input: input.clone(), output: output.clone(), settings, geometry };
+        let (light, unpacked) = (Light::between(input, output, &settings.colour.light), Pack::unpacked_info(output));
+        let mut task = Task {
+            device: device.clone(),
+            input: input.clone(),
+            output: unpacked.as_ref().unwrap_or(output).clone(),
+            settings,
+            geometry,
+            converts_light: !light.steps.is_empty(),
+            live: settings.colour.live_values(&light),
+        };
         task.geometry.reach = Some(resample::reach(&task));
         let (mut pointwise, mut resample) = (Pointwise::default(), Resample::default());
-        if task.keeps_places() {
+        if task.is_pointwise() {
             pointwise.prepare(&task)?;
         }
         // Even if it is not needed yet, so that a zoom can start without a build.
-        if settings.scaling.is_some() {
+        if settings.scaling.is_some() || !task.is_pointwise() {
             resample.prepare(&task)?;
         }
-        Ok(Self { task, pointwise, resample })
+        let pack = unpacked.map(|unpacked| Pack::new(device, output, &unpacked)).transpose()?;
+        Ok(Self { task, pointwise, resample, pack })
     }
 
     pub fn geometry(&self) -> Geometry {
@@ -113,10 +157,15 @@ impl Convert {
         output: &DeviceFrame,
         rows: Range<u32>,
     ) -> Result<()> {
-        if self.task.keeps_places() && input.window.is_none() {
-            self.pointwise.enqueue(&self.task, launches, input, output, rows)
+        let written = self.pack.as_mut().map_or(output, |pack| {
+            pack.unpacked.interlaced = output.interlaced;
+            &pack.unpacked
+        });
+        if self.task.is_pointwise() && input.window.is_none() {
+            self.pointwise.enqueue(&self.task, launches, input, written, rows.clone())?;
         } else {
-            self.resample.enqueue(&self.task, launches, input, output, rows)
+            self.resample.enqueue(&self.task, launches, input, written, rows.clone())?;
         }
+        self.pack.as_mut().map_or(Ok(()), |pack| pack.enqueue(launches, output, rows))
     }
 }

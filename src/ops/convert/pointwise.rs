@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{NEAREST, Task, chroma_grids, with_steps};
+use super::{DOWN, NEAREST, Task, UP, chroma_grids};
 use crate::colour::{self, Arrival};
 use crate::device::{Argument, CAT};
 use crate::error::{Result, get_or_try};
@@ -32,22 +32,29 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
     let steps = colour::plan(input, output, &settings.colour, Arrival::Read { chroma_gain });
     gst::info!(CAT, "{input} to {output}: {steps}");
 
-    let files = cl_files!["read", "write", "colour", "chroma_down", "chroma_up", "convert"];
-    let mut recipe = with_steps(Recipe::new(device, c"convert", files), &steps)
+    let files = cl_files!["write", "colour", "light", "chroma_down", "chroma_up", "convert"];
+    let mut recipe = task
+        .with_steps(Recipe::new(device, c"convert", files), &steps)
         .define("FIELDS", fields)
         .define("BLOCK_ROWS", block_rows(task));
     // Chroma that lies the same way on both sides is copied: repeated going up, picked going down.
-    let copied = [0, 1].map(|axis| up[axis] == down[axis] && task.chroma_filter(up[axis]) != NEAREST);
+    let copied = [0, 1].map(|axis| {
+        let is_filtered = [UP, DOWN].iter().any(|&way| task.chroma_filter(way, up[axis]) != NEAREST);
+        up[axis] == down[axis] && is_filtered && !task.converts_light
+    });
     for (axis, name) in ["X", "Y"].into_iter().enumerate() {
         let [going_up, going_down] =
-            [up, down].map(|side| if copied[axis] { NEAREST } else { task.chroma_filter(side[axis]) });
+            [UP, DOWN].map(|way| if copied[axis] { NEAREST } else { task.chroma_filter(way, [up, down][way][axis]) });
         recipe = recipe.define(format_args!("UP_{name}"), going_up).define(format_args!("DOWN_{name}"), going_down);
         if task.mixes_luma_and_chroma() && copied.contains(&true) {
-            recipe = recipe.define(format_args!("LUMA_UP_{name}"), task.chroma_filter(up[axis]));
+            recipe = recipe.define(format_args!("LUMA_UP_{name}"), task.chroma_filter(UP, up[axis]));
         }
     }
     let pixel_bytes = widest_row(&input.format, 4).max(widest_row(&output.format, 4)) / 4;
-    recipe.lanes = lanes_for(device, &output.format, if pixel_bytes > 4 { 4 } else { 16 });
+    let is_heavy = task.converts_light
+        || !input.format.is_plain()
+        || [input, output].iter().any(|info| info.format.model.is_cie());
+    recipe.lanes = lanes_for(device, &output.format, if pixel_bytes > 4 || is_heavy { 4 } else { 16 });
     PixelKernel::new(recipe, Side::expected(input), Some(Side::expected(output)))
 }
 
@@ -70,8 +77,8 @@ impl Pointwise {
     ) -> Result<()> {
         let fields = fields(task, output.interlaced);
         let blocks = (rows.end - rows.start).div_ceil(fields * block_rows(task)) * fields;
-        let (kernel, live) = (self.kernel(task, fields)?, task.settings.colour.live_values());
+        let kernel = self.kernel(task, fields)?;
         let items = [kernel.items_across(input.width), blocks as usize];
-        kernel.launch(launches, input, Some((output, rows)), &[Argument::value(&live)], items)
+        kernel.launch(launches, input, Some((output, rows)), &[Argument::value(&task.live)], items)
     }
 }

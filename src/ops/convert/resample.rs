@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use bytemuck::Zeroable;
 
-use super::{COSITED, NEAREST, Task, chroma_grids, with_steps};
-use crate::colour::{self, Arrival, Step};
+use super::{COSITED, DOWN, LINEAR_CHROMA, NEAREST, Task, UP, chroma_grids};
+use crate::colour::{self, Arrival, ColourSettings, Step};
 use crate::device::{Argument, Buffer, CAT};
 use crate::error::{Result, get_or_try};
 use crate::format::{Format, FrameInfo, Model};
@@ -60,21 +60,26 @@ struct Tables {
 
 /// For full-size planes, and for chroma along an axis.
 fn filters(task: &Task, from: Grid, to: Grid) -> [Filter; 2] {
-    let nearest =
-        Some(Method::Nearest.into()).filter(|_| task.settings.nearest_chroma && from.factor.max(to.factor) > 1);
-    match task.settings.scaling.filter(|_| !task.keeps_places()) {
-        Some((_, filter)) => [filter, nearest.unwrap_or(filter)],
+    let method = task.settings.chroma[if to.factor > from.factor { DOWN } else { UP }];
+    let chosen = (method != LINEAR_CHROMA && from.factor.max(to.factor) > 1).then(|| method.into());
+    let (filter, chroma) = match task.settings.scaling.filter(|_| !task.keeps_places()) {
+        Some((_, filter)) => (filter, filter),
         // These give what `Pointwise` makes of the whole frame.
-        None if to.factor > from.factor && !to.cosited => {
-            [Method::Nearest.into(), nearest.unwrap_or(Method::Area.into())]
-        }
-        None => [Method::Nearest.into(), nearest.unwrap_or(Method::Bilinear2.into())],
-    }
+        None if to.factor > from.factor && !to.cosited => (Method::Nearest.into(), Method::Area.into()),
+        None => (Method::Nearest.into(), LINEAR_CHROMA.into()),
+    };
+    [filter, chosen.unwrap_or(chroma)]
+}
+
+/// Whether pixels are converted before the filter, so that a wide one can take chroma down.
+fn converts_first(task: &Task) -> bool {
+    task.keeps_places() && task.has_wide_chroma(DOWN) && !task.input.format.is_subsampled() && !task.converts_light
 }
 
 /// Whether chroma is filtered straight to the output's samples, and not to every pixel first.
 fn keeps_chroma_apart(task: &Task) -> bool {
-    task.input.format.model == Model::Yuv && task.output.format.is_subsampled() && !task.mixes_luma_and_chroma()
+    let has_own_chroma = task.input.format.model == Model::Yuv && !task.mixes_luma_and_chroma();
+    task.output.format.is_subsampled() && has_own_chroma || converts_first(task)
 }
 
 /// `Geometry::reach`, for either kernel.
@@ -82,8 +87,11 @@ pub(super) fn reach(task: &Task) -> f64 {
     let ratio = (task.geometry.map.yx + task.geometry.map.yy).abs();
     let fields = if task.output.may_be_interlaced() { 2.0 } else { 1.0 };
     let [from, to] = [&task.input, &task.output].map(|info| f64::from(info.format.subsampling.1));
-    let filter = filters(task, Grid::PIXELS, Grid::PIXELS)[0];
-    fields * (from * (filter.reach(ratio * to / from).max(1.0) + 1.0) + to * ratio)
+    let chroma = task.settings.chroma.map(Filter::from);
+    let widest = [filters(task, Grid::PIXELS, Grid::PIXELS)[0], chroma[UP], chroma[DOWN]]
+        .into_iter()
+        .map(|filter| filter.reach(ratio * to / from));
+    fields * (from * (widest.fold(1.0, f64::max) + 1.0) + to * ratio)
 }
 
 fn fields(task: &Task, interlaced: bool) -> u32 {
@@ -92,18 +100,27 @@ fn fields(task: &Task, interlaced: bool) -> u32 {
 
 fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
     let Task { device, input, output, settings, .. } = task;
-    let steps = colour::plan(input, output, &settings.colour, Arrival::Scaled);
+    let arrival = if converts_first(task) { Arrival::ConvertedFirst } else { Arrival::Scaled };
+    let steps = colour::plan(input, output, &settings.colour, arrival);
     gst::info!(CAT, "{input} to {output}: {steps}");
     let (decode, rest) = steps.split(Step::Scale);
     let border_pixel = FrameInfo::packed(Format::by_name("RGBA").expect("the catalogue has RGBA"), 1, 1);
-    let border =
-        colour::plan(&border_pixel, output, &settings.colour, Arrival::AS_STORED).split(Step::SubsampleChroma).0;
+    let ColourSettings { matrix_mode, alpha, .. } = ColourSettings::default();
+    let border = colour::plan(
+        &border_pixel,
+        output,
+        &ColourSettings { matrix_mode, alpha, ..settings.colour },
+        Arrival::AS_STORED,
+    )
+    .split(Step::SubsampleChroma)
+    .0;
 
     let is_apart = keeps_chroma_apart(task);
-    let down = chroma_grids(output).map(|grid| if is_apart { NEAREST } else { task.chroma_filter(grid) });
+    let down = chroma_grids(output).map(|grid| if is_apart { NEAREST } else { task.chroma_filter(DOWN, grid) });
     let (lanes, block_rows) = (lanes_for(device, &output.format, 4), output.format.subsampling.1 as usize);
-    let files = cl_files!["read", "write", "colour", "chroma_down", "scale"];
-    let mut recipe = with_steps(Recipe::new(device, c"scale", files), &rest)
+    let files = cl_files!["write", "colour", "light", "chroma_down", "scale"];
+    let mut recipe = task
+        .with_steps(Recipe::new(device, c"scale", files), &rest)
         .define("DECODE(p)", decode.expression())
         .define("BORDER(p, at)", border.expression())
         .define("CONVERTED", border.result_type())
@@ -112,7 +129,7 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
         .define("DOWN_X", down[0])
         .define("DOWN_Y", down[1])
         .flag("CHROMA_APART", is_apart)
-        .flag("WEIGHTED", input.format.has_alpha() && settings.scaling.is_some());
+        .flag("WEIGHTED", input.format.has_alpha() && settings.scaling.is_some() && !converts_first(task));
     recipe.lanes = lanes;
     if device.is_cpu() {
         recipe = recipe
@@ -253,8 +270,7 @@ impl Resample {
         let tiles =
             [output.width.div_ceil(scaling.tile[0]), (rows.len() as u32).div_ceil(scaling.tile[1] * fields) * fields];
         let items = [0, 1].map(|axis| tiles[axis] as usize * kernel.group()[axis]);
-        let live = task.settings.colour.live_values();
-        let extra = [Argument::value(&live), Argument::Buffer(buffer), Argument::value(scaling)];
+        let extra = [Argument::value(&task.live), Argument::Buffer(buffer), Argument::value(scaling)];
         kernel.launch(launches, input, Some((output, rows)), &extra, items)
     }
 }

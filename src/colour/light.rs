@@ -1,0 +1,297 @@
+//! Transfer functions, primaries and tone mapping. Light is linear, and 1 is SDR white.
+
+use gst_video::{VideoColorPrimaries, VideoColorimetry, VideoTransferFunction as Transfer};
+
+use super::Step;
+use super::matrices::{self, Affine};
+use crate::format::FrameInfo;
+
+/// In nits.
+const SDR_WHITE: f64 = 203.0;
+const HLG_PEAK: f64 = 1000.0;
+const PQ_PEAK: f64 = 10_000.0;
+const USUAL_PEAK: f64 = 1000.0;
+const HLG_SYSTEM_GAMMA: f64 = 1.2;
+/// Keeps an infinite float finite.
+const BRIGHTEST: f64 = 1e6;
+
+/// The values before `Auto` are videoconvert's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionGammaMode")]
+pub enum GammaMode {
+    #[default]
+    #[enum_value(name = "Never convert the transfer function", nick = "none")]
+    None,
+    #[enum_value(name = "Always convert it, by GStreamer's curves and with no tone mapping", nick = "remap")]
+    Remap,
+    #[enum_value(name = "Convert it unless both sides are SDR, with tone mapping", nick = "auto")]
+    Auto,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionPrimariesMode")]
+pub enum PrimariesMode {
+    #[default]
+    #[enum_value(name = "Never convert the primaries", nick = "none")]
+    None,
+    #[enum_value(name = "The same as fast", nick = "merge-only")]
+    MergeOnly,
+    #[enum_value(name = "Always convert them, by a matrix alone", nick = "fast")]
+    Fast,
+    #[enum_value(name = "Convert them in linear light, unless both sides have an SD or HD gamut", nick = "auto")]
+    Auto,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionToneMap")]
+pub enum ToneMap {
+    #[default]
+    #[enum_value(name = "Roll highlights off by BT.2390's curve", nick = "bt2390")]
+    Bt2390,
+    #[enum_value(name = "Clip each channel", nick = "clip")]
+    Clip,
+}
+
+/// The default converts nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LightSettings {
+    pub gamma_mode: GammaMode,
+    pub primaries_mode: PrimariesMode,
+    pub tone_map: ToneMap,
+    /// In nits, or 0.
+    pub source_peak: f64,
+}
+
+/// From a coded value to light, both in 0..1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Curve {
+    Power(f64),
+    /// A line up to the coded value `joint`, and then ((v + offset) / (1 + offset)) ^ power.
+    Toed {
+        joint: f64,
+        slope: f64,
+        offset: f64,
+        power: f64,
+    },
+    Log {
+        decades: f64,
+    },
+    Pq,
+    /// To the scene's light.
+    Hlg,
+}
+
+impl Curve {
+    pub const SRGB: Self = Self::Toed { joint: 0.04045, slope: 12.92, offset: 0.055, power: 2.4 };
+    const LINEAR: Self = Self::Power(1.0);
+
+    /// As GStreamer has it, which for video is the camera's curve.
+    fn named(transfer: Transfer) -> Self {
+        let camera = |joint, slope, offset| Self::Toed { joint, slope, offset, power: 1.0 / 0.45 };
+        match transfer {
+            Transfer::Gamma18 => Self::Power(1.8),
+            Transfer::Gamma20 => Self::Power(2.0),
+            Transfer::Gamma22 => Self::Power(2.2),
+            Transfer::Gamma28 => Self::Power(2.8),
+            Transfer::Adobergb => Self::Power(563.0 / 256.0),
+            Transfer::Bt601 | Transfer::Bt709 | Transfer::Bt202010 => camera(0.081, 4.5, 0.099),
+            Transfer::Bt202012 => camera(0.08145, 4.5, 0.0993),
+            Transfer::Smpte240m => camera(0.0913, 4.0, 0.1115),
+            Transfer::Srgb => Self::SRGB,
+            Transfer::Log100 => Self::Log { decades: 2.0 },
+            Transfer::Log316 => Self::Log { decades: 2.5 },
+            Transfer::Smpte2084 => Self::Pq,
+            Transfer::AribStdB67 => Self::Hlg,
+            _ => Self::LINEAR,
+        }
+    }
+
+    fn displayed(transfer: Transfer) -> Self {
+        use Transfer::*;
+        if matches!(transfer, Unknown | Bt601 | Bt709 | Bt202010 | Bt202012) {
+            Self::Power(2.4)
+        } else {
+            Self::named(transfer)
+        }
+    }
+
+    /// The nits of a display at its highest code.
+    fn peak(self) -> f64 {
+        match self {
+            Self::Pq => PQ_PEAK,
+            Self::Hlg => HLG_PEAK,
+            _ => SDR_WHITE,
+        }
+    }
+}
+
+/// The SDR curves count as one family, within which nothing is converted.
+pub fn is_sdr(colorimetry: &VideoColorimetry) -> bool {
+    !is_hdr(colorimetry) && !matches!(colorimetry.transfer(), Transfer::Gamma10 | Transfer::Log100 | Transfer::Log316)
+}
+
+pub fn is_hdr(colorimetry: &VideoColorimetry) -> bool {
+    matches!(colorimetry.transfer(), Transfer::Smpte2084 | Transfer::AribStdB67)
+}
+
+/// So do the gamuts of SD and HD video.
+pub fn is_usual_gamut(colorimetry: &VideoColorimetry) -> bool {
+    use VideoColorPrimaries::*;
+    matches!(colorimetry.primaries(), Unknown | Bt709 | Smpte170m | Smpte240m | Bt470bg | Ebu3213)
+}
+
+/// Whether the curves are of different families, and whether the gamuts are.
+pub fn differences(a: &VideoColorimetry, b: &VideoColorimetry) -> [bool; 2] {
+    [
+        a.transfer() != b.transfer() && !(is_sdr(a) && is_sdr(b)),
+        a.primaries() != b.primaries() && !(is_usual_gamut(a) && is_usual_gamut(b)),
+    ]
+}
+
+fn pq_code(nits: f64) -> f64 {
+    let y = (nits / PQ_PEAK).powf(2610.0 / 16384.0);
+    ((3424.0 + 77216.0 * y) / (4096.0 + 76544.0 * y)).powf(2523.0 / 32.0)
+}
+
+/// What becomes of the light between two frames.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Light {
+    /// From RGB as the input codes it to RGB as the output does. None where nothing is converted.
+    pub steps: Vec<Step>,
+    /// `tone` in `cl/colour.cl`.
+    pub tone: [f32; 3],
+}
+
+impl Light {
+    pub fn between(input: &FrameInfo, output: &FrameInfo, settings: &LightSettings) -> Self {
+        let (from, to) = (&input.colorimetry, &output.colorimetry);
+        let [curves_differ, gamuts_differ] = differences(from, to);
+        let mut gamut = match settings.primaries_mode {
+            PrimariesMode::Auto if gamuts_differ => vec![
+                affine(matrices::between_primaries(from.primaries(), to.primaries(), true)),
+                Step::IntoGamut { luminance: matrices::luminance(to.primaries()) },
+            ],
+            PrimariesMode::Fast | PrimariesMode::MergeOnly if from.primaries() != to.primaries() => {
+                vec![
+                    affine(matrices::between_primaries(from.primaries(), to.primaries(), false)),
+                    Step::Limit(BRIGHTEST),
+                ]
+            }
+            _ => Vec::new(),
+        };
+        let curves = match settings.gamma_mode {
+            GammaMode::Remap => [from, to].map(|side| Curve::named(side.transfer())),
+            GammaMode::Auto if curves_differ => [from, to].map(|side| Curve::displayed(side.transfer())),
+            // The input's curve serves both ways, so that greys stay put.
+            _ if settings.primaries_mode == PrimariesMode::Auto => [Curve::displayed(from.transfer()); 2],
+            _ => [Curve::LINEAR; 2],
+        };
+        if curves[0] == curves[1] && gamut.is_empty() {
+            return Self::default();
+        }
+        let is_displayed = settings.gamma_mode != GammaMode::Remap;
+        // Linear floats may be brighter than white.
+        let is_unbounded = |info: &FrameInfo, curve| info.format.is_float() && curve == Curve::LINEAR;
+        let [from_top, to_top] = [(input, curves[0]), (output, curves[1])]
+            .map(|(info, curve)| if is_unbounded(info, curve) { BRIGHTEST } else { 1.0 });
+        let [from_peak, to_peak] = curves.map(|curve| if is_displayed { curve.peak() } else { SDR_WHITE });
+        let system_gamma = |side: &VideoColorimetry, power| Step::LuminancePower {
+            luminance: matrices::luminance(side.primaries()),
+            power,
+        };
+
+        let mut light = Self { steps: vec![Step::Limit(from_top), Step::ToLight(curves[0])], tone: [0.0; 3] };
+        light.steps.extend((is_displayed && curves[0] == Curve::Hlg).then(|| system_gamma(from, HLG_SYSTEM_GAMMA)));
+        light.steps.push(affine(Affine::scaling([from_peak / SDR_WHITE; 3])));
+        light.steps.append(&mut gamut);
+
+        let stated = Some(settings.source_peak).filter(|&peak| peak > 0.0).or(input.peak);
+        let source_peak = match curves[0] {
+            Curve::Pq => stated.or(Some(USUAL_PEAK)),
+            Curve::Hlg => Some(HLG_PEAK),
+            _ => stated.filter(|_| from_top > 1.0),
+        };
+        let is_narrower = is_displayed && to_top == 1.0 && to_peak < from_peak * from_top;
+        if let Some(peak) = source_peak.filter(|_| is_narrower && settings.tone_map == ToneMap::Bt2390) {
+            light.steps.push(Step::ToneMap);
+            light.tone = tone_curve(peak.min(PQ_PEAK), to_peak);
+        }
+
+        light.steps.push(affine(Affine::scaling([SDR_WHITE / to_peak; 3])));
+        light
+            .steps
+            .extend((is_displayed && curves[1] == Curve::Hlg).then(|| system_gamma(to, HLG_SYSTEM_GAMMA.recip())));
+        light.steps.extend([Step::Limit(to_top), Step::FromLight(curves[1])]);
+        light
+    }
+}
+
+fn affine(matrix: Affine) -> Step {
+    Step::Affine { matrix, alpha_gain: 1.0 }
+}
+
+/// The PQ codes of the source's peak, of the knee where BT.2390's curve sets in, and of the display's peak.
+fn tone_curve(source_peak: f64, display_peak: f64) -> [f32; 3] {
+    let (source, display) = (pq_code(source_peak), pq_code(display_peak));
+    // No code lies above this knee.
+    let knee = if source <= display { f64::from(f32::MAX) } else { 1.5 * display - 0.5 * source };
+    [source, knee, display].map(|code| code as f32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const AUTO: LightSettings = LightSettings {
+        gamma_mode: GammaMode::Auto,
+        primaries_mode: PrimariesMode::Auto,
+        tone_map: ToneMap::Bt2390,
+        source_peak: 0.0,
+    };
+
+    fn light(from: &str, to: &str, settings: LightSettings) -> Light {
+        gst::init().unwrap();
+        let [from, to] = [from, to].map(|fields| {
+            FrameInfo::from_caps(&format!("video/x-raw,width=2,height=2,format={fields}").parse::<gst::Caps>().unwrap())
+                .unwrap()
+        });
+        Light::between(&from, &to, &settings)
+    }
+
+    #[test]
+    fn nothing_is_converted_within_a_family() {
+        for from in ["bt601", "bt709", "smpte240m", "2:4:7:3", "2:3:0:0", "2:6:8:12"] {
+            assert_eq!(light(&format!("I420,colorimetry={from}"), "RGB", AUTO), Light::default());
+        }
+        assert_eq!(light("P010_10LE,colorimetry=bt2100-pq", "RGB", LightSettings::default()), Light::default());
+    }
+
+    #[test]
+    fn the_peak_comes_from_the_property_then_the_content_then_the_display() {
+        let display = "mastering-display-info=(string)34000:16000:13250:34500:7500:3000:15635:16450:20000000:1";
+        let peak = |fields: &str, source_peak| {
+            light(&format!("P010_10LE,colorimetry=bt2100-pq,{fields}"), "RGB", LightSettings { source_peak, ..AUTO })
+                .tone[0]
+        };
+        let both = format!("{display},content-light-level=(string)4000:400");
+        let peaks =
+            [peak(&both, 600.0), peak(&both, 0.0), peak(&both.replace("4000:400", "0:0"), 0.0), peak("a=b", 0.0)];
+        assert_eq!(peaks, [600.0, 4000.0, 2000.0, 1000.0].map(|nits| pq_code(nits) as f32));
+        assert!((pq_code(SDR_WHITE) - 0.5807).abs() < 5e-5 && tone_curve(203.0, 203.0)[1] > 1.0);
+    }
+
+    #[test]
+    fn only_a_narrower_range_is_tone_mapped() {
+        let maps = |from, to| {
+            let [from, to] = [from, to].map(|transfer| format!("RGB_F32LE,colorimetry=1:1:{transfer}:7"));
+            light(&from, &to, AUTO).steps.contains(&Step::ToneMap)
+        };
+        let (linear, sdr, pq, hlg) = (1, 7, 14, 15);
+        assert!(maps(pq, sdr) && maps(hlg, sdr) && maps(pq, hlg));
+        assert!(
+            ![(pq, linear), (hlg, pq), (sdr, pq), (sdr, hlg), (linear, sdr)]
+                .into_iter()
+                .any(|(from, to)| maps(from, to))
+        );
+    }
+}
