@@ -60,9 +60,13 @@ suite_program() {
 }
 
 # shellcheck disable=SC2034 # The scripts that source this use it.
-python_tools=(opencv-python-headless scikit-image)
+python_tools=(opencv-python-headless scikit-image pillow colour-science)
 
 compare_with_python() {
+  need_packages ffmpeg
   python tests/python/compare_cv2.py
+  python tests/python/compare_scaling.py
+  python tests/python/compare_light.py
+  python tests/python/mosaics_on_photos.py
   python tests/python/blobs_on_photos.py
 }

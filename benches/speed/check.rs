@@ -1,10 +1,12 @@
 //! Checks what was timed against the tests' reference, in bands of rows.
 
-use crate::jobs::{Job, Operation};
+use crate::jobs::{HDR10, Job, MOSAIC, Operation};
 use crate::support::blobs::Blob;
 use crate::support::colour::{self, Options};
 use crate::support::filters;
 use crate::support::frame::Frame;
+use crate::support::light::{self, BT709, BT2020, Curve, Space};
+use crate::support::mosaic::demosaiced;
 use crate::support::picture::{Grid, Picture, assert_close, assert_equal};
 use crate::support::scale::assert_scaled;
 
@@ -23,6 +25,17 @@ fn lower(picture: &[Grid]) -> Picture {
 fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Option<Picture> {
     let each = |filter: &dyn Fn(&Grid) -> Grid| Some(source.iter().map(filter).collect());
     match job.operation {
+        Operation::Convert if job.from == MOSAIC => {
+            Some(demosaiced(MOSAIC, &source[0], true).iter().map(|grid| grid.map(|v| v.clamp(0.0, 255.0))).collect())
+        }
+        Operation::Convert if job.from == HDR10 => {
+            let floats = Frame::blank(&crate::support::frame::caps("RGB_F32LE", input.width, source[0].height));
+            let hdr = colour::convert(source, input, &floats, Options::default());
+            let (from, to) = (Space(Curve::Pq, BT2020), Space(Curve::Video, BT709));
+            let shown = |x, y| light::convert([0, 1, 2].map(|c| hdr[c].at(x, y)), from, to, 1000.0, 0.0);
+            let sdr = (0..3).map(|c| Grid::from_fn(floats.width, floats.height, |x, y| shown(x, y)[c])).collect();
+            Some(colour::convert(&sdr, &floats, output, Options::default()))
+        }
         Operation::Convert if colour::is_direct(&input.spec, &output.spec) => {
             Some(colour::convert(source, input, output, Options::default()))
         }
@@ -46,6 +59,10 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
     let tolerance = if output.spec.float { 1e-5 } else { 0.5 };
     let (top, last_start) = (input.band(0..BAND), (input.height - BAND) / 8 * 8);
     match job.operation {
+        Operation::Convert if [HDR10, MOSAIC].contains(&&*job.from) => {
+            let exact = expected(job, &top, input, &output).unwrap();
+            assert_close(&upper(&output.band(0..BAND)), &upper(&exact), &what, |_, _| 1.0);
+        }
         Operation::Convert => {
             for (rows, half) in [(0..BAND, upper as fn(&[Grid]) -> Picture), (last_start..input.height, lower)] {
                 let exact =

@@ -8,6 +8,8 @@ use crate::support::scale::Scaling;
 pub type Size = (usize, usize);
 pub const HD: Size = (1920, 1080);
 pub const UHD: Size = (3840, 2160);
+pub const HDR10: &str = "P010_10LE,colorimetry=bt2100-pq";
+pub const MOSAIC: &str = "rggb";
 
 #[derive(Clone, Copy, PartialEq, Debug, serde::Serialize)]
 #[serde(rename_all = "lowercase")]

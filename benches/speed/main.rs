@@ -10,6 +10,7 @@ mod support;
 
 mod check;
 mod drive;
+mod features;
 mod jobs;
 mod limits;
 mod parts;
@@ -46,12 +47,13 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 14] = [
+const PARTS: [Part; 15] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
     ("tensor", scaling::tensor),
     ("ratios", scaling::ratios),
+    ("features", features::all),
     ("overhead", parts::overhead),
     ("chain", parts::chain),
     ("sizes", parts::sizes),

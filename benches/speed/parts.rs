@@ -5,10 +5,11 @@ use gst::prelude::*;
 
 use crate::check::assert_right;
 use crate::drive::{Supply, Timing, measure};
-use crate::jobs::{HD, Job, Operation, Size, UHD};
+use crate::jobs::{HD, Job, MOSAIC, Operation, Size, UHD};
 use crate::limits::Hardware;
 use crate::report::Row;
 use crate::support::frame::Frame;
+use crate::support::spec::{Model, Spec};
 use crate::{Session, peers};
 
 pub struct Measured {
@@ -20,12 +21,17 @@ pub struct Measured {
 
 impl Measured {
     /// In GB/s.
-    fn rate(&self) -> f64 {
+    pub fn rate(&self) -> f64 {
         (self.bytes[0] + self.bytes[1]) as f64 / self.timing.wall / 1e3
     }
 }
 
 pub fn input_for(job: &Job) -> Frame {
+    if job.from == MOSAIC {
+        let mut caps = job.input_caps();
+        caps.make_mut().structure_mut(0).unwrap().set_name("video/x-bayer");
+        return Frame { caps, ..input_for(&Job { from: "GRAY8".into(), ..job.clone() }) };
+    }
     if job.operation != Operation::Blobs {
         return Frame::random(&job.input_caps(), &mut Rng::with_seed(1));
     }
@@ -265,11 +271,14 @@ pub fn formats(session: &mut Session) {
     let template = gst::ElementFactory::make("gpucolorconvert").build().unwrap().pad_template("sink").unwrap();
     let names = template.caps().structure(0).unwrap().get::<gst::List>("format").unwrap();
     let jobs = names.iter().flat_map(|name| {
-        let spec = crate::support::spec::Spec::of(name.get().unwrap());
+        let spec = Spec::of(name.get().unwrap());
         let partners = [["RGBA", "BGRA"], ["RGBA64_LE", "BGRA64_LE"], ["RGBA_F32LE", "BGRA_F32LE"]]
             [spec.depth().ilog2() as usize - 3];
         let (partner, size) = (partners[usize::from(spec.name == partners[0])], resident_size(session));
+        let is_plain = !spec.is_packed() && !matches!(spec.model, Model::Lab | Model::Luv);
         [Job::convert(&spec.name, partner, size), Job::convert(partner, &spec.name, size)]
+            .into_iter()
+            .filter(move |_| is_plain)
     });
     let jobs = session.select(jobs.collect::<Vec<_>>());
     let measured: Vec<_> = jobs.iter().map(|job| plugin(job, &input_for(job), Supply::Resident, false)).collect();

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use crate::check::resembles;
 use crate::drive::{Supply, Timing, measure};
-use crate::jobs::{Job, Operation, Scaled};
+use crate::jobs::{Job, MOSAIC, Operation, Scaled};
 use crate::support::frame::Frame;
 
 pub const ELEMENTS: [&str; 3] = ["videoconvertscale", "cudaconvertscale", "glcolorconvert"];
@@ -23,6 +23,10 @@ pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
         && gst_video::VideoFormat::from_string(job.to.split(',').next()?) == gst_video::VideoFormat::Unknown
     {
         return None;
+    }
+    if job.from == MOSAIC {
+        return (peer == "videoconvertscale")
+            .then(|| vec![format!("bayer2rgb ! capsfilter caps=video/x-raw,{wanted}")]);
     }
     let filter = |memory: &str| format!("capsfilter caps=\"video/x-raw{memory},{wanted}\"");
     let gl = match job.operation {

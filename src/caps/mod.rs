@@ -50,13 +50,8 @@ pub fn pictures_where(wanted: impl Fn(&Format) -> bool) -> impl Iterator<Item = 
 }
 
 pub fn format_list(formats: impl IntoIterator<Item = Format>) -> gst::List {
-    let mut names = Vec::new();
-    for format in formats {
-        if !names.contains(&format.name) {
-            names.push(format.name);
-        }
-    }
-    gst::List::new(names)
+    let mut seen = std::collections::HashSet::new();
+    gst::List::new(formats.into_iter().map(|format| format.name).filter(|name| seen.insert(*name)))
 }
 
 /// The values that a field allows, if it is one value or a list.

@@ -44,6 +44,11 @@ def conversions() -> Iterator[Comparison]:
         yield converted(EVERY_COLOUR, f"{model}_FULL", "RGB", f"{model}2RGB_FULL", 7)
         yield converted(FLOATS, "RGB_F32LE", f"{model}_F32LE", f"RGB2{model}", 0.05, 360)
         yield converted(FLOATS * np.array([360, 1, 1], "f4"), f"{model}_F32LE", "RGB_F32LE", f"{model}2RGB", 1e-5)
+    for model in ("Lab", "Luv"):
+        yield converted(EVERY_COLOUR, "RGB", model, f"RGB2{model}", 3)
+        yield converted(FLOATS, "RGB_F32LE", f"{model}_F32LE", f"RGB2{model}", 0.6 if model == "Lab" else 0.02)
+        floats = cv2.cvtColor(0.1 + 0.8 * FLOATS, getattr(cv2, f"COLOR_RGB2{model}"))
+        yield converted(floats, f"{model}_F32LE", "RGB_F32LE", f"{model}2RGB", 1e-3)
 
 
 def filters() -> Iterator[Comparison]:

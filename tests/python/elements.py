@@ -13,10 +13,10 @@ Gst.init([])
 Array = NDArray[Any]
 
 
-def run(picture: Array, format_name: str, elements: str) -> tuple[Gst.Sample, list[Gst.Message]]:
+def run(picture: Array, format_name: str, elements: str, media: str = "raw") -> tuple[Gst.Sample, list[Gst.Message]]:
     """The output, and the element messages that came with it. Rows must fill whole words."""
     height, width = picture.shape[:2]
-    caps = f"video/x-raw,format={format_name},width={width},height={height},framerate=0/1"
+    caps = f"video/x-{media},format={format_name},width={width},height={height},framerate=0/1"
     pipeline = Gst.parse_launch(f"appsrc name=source caps={caps} ! {elements} ! appsink name=sink")
     pipeline.set_state(Gst.State.PLAYING)
     pipeline.get_by_name("source").emit("push-buffer", Gst.Buffer.new_wrapped(picture.tobytes()))
@@ -25,6 +25,17 @@ def run(picture: Array, format_name: str, elements: str) -> tuple[Gst.Sample, li
     pipeline.set_state(Gst.State.NULL)
     assert sample, f"{format_name} did not get through {elements}"
     return sample, messages
+
+
+def through(picture: Array, format_name: str, elements: str, like: Array) -> Array:
+    return shaped_like(run(picture, format_name, elements)[0], like)
+
+
+def report(name: str, difference: Array, limit: float) -> bool:
+    """Prints a table's row, and returns whether the difference is within the limit."""
+    largest = abs(difference).max()
+    print(f"| {name} | {largest:.2g} |" + ("" if largest <= limit else f" over {limit}"))
+    return bool(largest <= limit)
 
 
 def shaped_like(sample: Gst.Sample, like: Array) -> Array:

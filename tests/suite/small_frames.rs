@@ -98,3 +98,13 @@ fn scalings() {
         crate::scaling::check_random_scalings(from, to, 8, 50, &mut rng);
     }
 }
+
+#[test]
+fn packed_formats_and_mosaics() {
+    let mut rng = seeded(137);
+    for (from, to) in [("v210", "NV12_4L4"), ("NV12_64Z32", "NV12_10LE40"), ("RGB8P", "IYU1")] {
+        let frame = Frame::random(&caps(from, 36, 10), &mut rng);
+        check(&frame, &converter("", to).run(&frame), Options::default());
+    }
+    crate::mosaics::check_mosaics("grbg", 8, "malvar", &[(2, 2), (35, 11)], &mut rng);
+}

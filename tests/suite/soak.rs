@@ -34,8 +34,8 @@ fn assert_level(what: &str, early: [i64; 4], late: [i64; 4]) {
     assert!((0..4).all(|index| late[index] - early[index] <= [8192, 1 << 20, 2, 0][index]));
 }
 
-const EVERYTHING: &str = "video/x-raw,format=NV12,width=160,height=120 ! gpublobdetect ! gpucolorconvert ! video/x-raw,format=BGR \
-    ! queue max-size-buffers=2 ! gpupyrup ! gpupyramid kind=laplacian ! gpupyrcollapse ! gpupyrdown ! gpuintegral \
+const EVERYTHING: &str = "video/x-raw,format=NV12,width=160,height=120 ! gpublobdetect ! gpucolorconvert ! video/x-raw,format=BGRx \
+    ! gpuconvertscale fit=contain ! video/x-raw,format=BGR,width=128,height=128 ! queue max-size-buffers=2 ! gpupyrup ! gpupyramid kind=laplacian ! gpupyrcollapse ! gpupyrdown ! gpuintegral \
     ! appsink name=sink sync=false max-buffers=2";
 
 #[test]

@@ -6,6 +6,7 @@ pub mod colour;
 pub mod filters;
 pub mod frame;
 pub mod light;
+pub mod mosaic;
 pub mod picture;
 pub mod scale;
 pub mod spec;

@@ -42,7 +42,7 @@ impl Spec {
         Self {
             name: name.into(),
             model: model.into_iter().find(|(is, _)| *is).unwrap().1,
-            bits: info.depth().to_vec(),
+            bits: if info.has_palette() { vec![8; 4] } else { info.depth().to_vec() },
             float: false,
             turn: 0.0,
             subsampling: if info.is_yuv() { (1 << info.w_sub()[1], 1 << info.h_sub()[1]) } else { (1, 1) },

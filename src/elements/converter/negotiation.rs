@@ -10,7 +10,10 @@ pub fn offers(settings: &Settings, direction: gst::PadDirection, structure: &gst
     let mut offers = raw_offers(settings, direction, structure);
     if direction == gst::PadDirection::Src {
         let mut mosaics = offers.clone();
-        mosaics.iter_mut().for_each(|offer| offer.set_name(caps::BAYER));
+        for offer in &mut mosaics {
+            offer.set_name(caps::BAYER);
+            offer.remove_field("format");
+        }
         offers.append(&mut mosaics);
     }
     offers
@@ -19,7 +22,7 @@ pub fn offers(settings: &Settings, direction: gst::PadDirection, structure: &gst
 fn raw_offers(settings: &Settings, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
     let mut other = structure.to_owned();
     other.set_name("video/x-raw");
-    other.remove_field("format");
+    other.set("format", caps::format_list(caps::pictures_where(|_| true)));
     other.remove_fields(caps::COLOUR_FIELDS);
     let Some(framing) = settings.framing() else { return vec![other] };
     caps::size::open_size(&mut other);
