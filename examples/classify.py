@@ -13,7 +13,6 @@ import gi
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
-
 from read_metas import to_source
 from to_numpy import to_array
 

@@ -169,6 +169,11 @@ impl Stream {
                     bytes[offset + y * strides[index]..][..plane.row_bytes].copy_from_slice(self.frame.row(index, y));
                 }
             }
+            if self.frame.spec.is_packed() && (is_new || exact) {
+                let rest = self.frame.bytes.get(start..).unwrap_or_default();
+                let length = rest.len().min(bytes.len());
+                bytes[..length].copy_from_slice(&rest[..length]);
+            }
             if !exact {
                 bytes[0] = self.pushed as u8;
             }

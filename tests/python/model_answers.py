@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from classify import SIDE, samples, scores
 from huggingface_hub import hf_hub_download
 from PIL import Image, ImageOps
 from safetensors.numpy import load_file
 from skimage import data
+from to_numpy import to_array
 
 import elements  # noqa: F401 (It starts GStreamer.)
-from classify import SIDE, samples, scores
-from to_numpy import to_array
 
 
 def resnet18():

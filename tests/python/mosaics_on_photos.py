@@ -19,15 +19,15 @@ def psnr(photo, pattern, bits, element):
     elements = f"capssetter caps=video/x-bayer,width={width} ! {element} ! video/x-raw,format={output}"
     result = shaped_like(run(padded, name, elements, "bayer")[0], np.empty((height, width, 4), mosaic.dtype))
     error = result[..., :3] / (2**bits - 1) - photo / 255
-    return -10 * np.log10(np.mean(error**2))
+    return -10 * np.log10(np.mean(error[:298, :448] ** 2))
 
 
 def main():
     photos = [getattr(data, name)()[:299, :451] for name in ("astronaut", "chelsea", "coffee")]
     gains = []
     for pattern in ("bggr", "gbrg", "grbg", "rggb"):
-        # GStreamer 1.22's bayer2rgb has only 8 bits, and the photographs have no more.
-        theirs = np.array([psnr(photo, pattern, 8, "bayer2rgb") for photo in photos])
+        # GStreamer 1.22's bayer2rgb has only 8 bits, and crashes at odd sizes.
+        theirs = np.array([psnr(photo[:298, :448], pattern, 8, "bayer2rgb") for photo in photos])
         for bits in (8, 16):
             gain = [psnr(photo, pattern, bits, "gpucolorconvert") for photo in photos] - theirs
             print(f"{pattern}, {bits} bits: ahead of bayer2rgb's {theirs.round(1)} dB by {gain.round(1)}")

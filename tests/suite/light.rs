@@ -139,7 +139,7 @@ fn open_colorimetry_keeps_hdr_only_where_it_fits() {
 fn an_encoder_of_eight_bits_gets_sdr() {
     let pipeline = Running::start(
         "videotestsrc num-buffers=1 pattern=white ! video/x-raw,format=P010_10LE,colorimetry=bt2100-hlg,width=64,height=48 \
-         ! gpucolorconvert ! openh264enc ! h264parse ! avdec_h264 ! appsink name=sink",
+         ! gpucolorconvert ! openh264enc ! h264parse ! openh264dec ! appsink name=sink",
     );
     let frame = &pipeline.frames("sink")[0];
     assert!(!frame.caps.to_string().contains("2100") && frame.bytes[0].abs_diff(235) <= 1, "{}", frame.caps);
