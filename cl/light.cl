@@ -1,11 +1,14 @@
 // The steps that deal in light: curves, gamuts, tone mapping, Lab and Luv. src/colour/light.rs has their numbers.
 //
-// NATIVE_POWERS    1 where the device's own exp2 and log2 are documented to about 2^-22
+// NATIVE_POWERS    1 where the device's own exp2, log2 and division are documented to about 2^-22
 
 #if NATIVE_POWERS
 #define log_2 native_log2
 #define exp_2 native_exp2
+#define quotient native_divide
 #else
+#define quotient(a, b) ((a) / (b))
+
 // For positive numbers. The mantissa is brought near 1, where log((1 + z) / (1 - z)) converges fast.
 INLINE vfloat log_2(vfloat v) {
     const vint exponent = (as_vint(v) - as_int(M_SQRT1_2_F)) >> 23;
@@ -76,12 +79,13 @@ INLINE floats log_from_light(floats p, float decades) {
 // Light here is in units of 10,000 nits.
 INLINE vfloat pq_light(vfloat code) {
     const vfloat root = raised(code, 1.0f / PQ_M2);
-    return raised((root - PQ_C1) / multiply_add(root, (vfloat)-PQ_C3, (vfloat)PQ_C2), 1.0f / PQ_M1);
+    return raised(quotient(root - PQ_C1, multiply_add(root, (vfloat)-PQ_C3, (vfloat)PQ_C2)), 1.0f / PQ_M1);
 }
 
 INLINE vfloat pq_code(vfloat light) {
     const vfloat y = raised(light, PQ_M1);
-    return raised(multiply_add(y, (vfloat)PQ_C2, (vfloat)PQ_C1) / multiply_add(y, (vfloat)PQ_C3, (vfloat)1.0f), PQ_M2);
+    const vfloat above = multiply_add(y, (vfloat)PQ_C2, (vfloat)PQ_C1), below = multiply_add(y, (vfloat)PQ_C3, (vfloat)1.0f);
+    return exp_2(PQ_M2 * log_2(quotient(above, below)));
 }
 
 INLINE floats pq_to_light(floats p) {
@@ -121,7 +125,7 @@ INLINE floats luminance_power(floats p, float4 luminance, float power) {
 // Moves a colour towards the grey of its luminance until no channel is negative.
 INLINE floats into_gamut(floats p, float4 luminance) {
     const vfloat grey = limited(weigh(&p, luminance), MAXFLOAT), lowest = SMALLEST(p);
-    const vfloat kept = grey / (grey - lowest);
+    const vfloat kept = quotient(grey, grey - lowest);
     EACH_COLOUR(c) p.c[c] = lowest < 0.0f ? (p.c[c] - lowest) * kept : p.c[c];
     return p;
 }
@@ -135,7 +139,7 @@ INLINE floats tone_map(floats p, const surroundings *at) {
     // With the knee where BT.2390 puts it, its Hermite spline comes to this.
     const vfloat left = limited((peak - code) * (1.0f / (peak - knee)), 1.0f);
     const vfloat mapped = multiply_add(left * left * left, (vfloat)(knee - display), (vfloat)display);
-    const vfloat gain = code > knee ? pq_light(mapped) / largest : 1.0f;
+    const vfloat gain = code > knee ? quotient(pq_light(mapped), largest) : 1.0f;
     EACH_COLOUR(c) p.c[c] *= gain;
     return p;
 }
