@@ -14,14 +14,16 @@ INLINE void convert_rows(floats *rows, const source *in, const live_values *live
     }
 }
 
-INLINE void convert_block(converted *to, const source *in, const live_values *live, int x, int top, int field) {
+// The frame has `count` pixels from `x` on.
+INLINE void convert_block(converted *to, const source *in, const live_values *live, int x, int count, int top,
+                          int field) {
     floats rows[ROWS_ABOVE + BLOCK_ROWS];
     convert_rows(rows, in, live, x, top, field, UP_X, UP_Y);
-    filter_chroma_down(to, rows, in->width - x);
+    filter_chroma_down(to, rows, count);
 #ifdef LUMA_UP_X
     convert_rows(rows, in, live, x, top, field, LUMA_UP_X, LUMA_UP_Y);
 #endif
-    keep_pixels(to, rows, in->width - x);
+    keep_pixels(to, rows, count);
 }
 #endif
 
@@ -35,8 +37,8 @@ KERNEL convert(FRAME_PARAMETERS, live_values live) {
     FOR_EACH_VECTOR(x, in.width) {
         // Only the last lanes of `left` are used, and a GPU's compiler drops the others.
         if (!ON_CPU && DOWN_X == COSITED)
-            convert_block(&left, &in, &live, max(WITHIN(x, in.width) - LANES, 0), top, field);
-        convert_block(&block, &in, &live, WITHIN(x, in.width), top, field);
+            convert_block(&left, &in, &live, max(WITHIN(x, in.width) - LANES, 0), LANES, top, field);
+        convert_block(&block, &in, &live, WITHIN(x, in.width), in.width - WITHIN(x, in.width), top, field);
         write_block(&out, &left, &block, &live, x, top, field);
         left = block;
     }

@@ -9,6 +9,7 @@
 mod support;
 
 mod check;
+mod decoders;
 mod drive;
 mod features;
 mod jobs;
@@ -38,16 +39,18 @@ impl Session {
         self.device.kind == gstgpuvision::DeviceKind::Cpu
     }
 
+    pub fn wants(&self, job: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|text| job.contains(text))
+    }
+
     pub fn select(&self, jobs: impl IntoIterator<Item = jobs::Job>) -> Vec<jobs::Job> {
-        let is_wanted =
-            |job: &jobs::Job| self.only.is_empty() || self.only.iter().any(|text| job.to_string().contains(text));
-        jobs.into_iter().filter(is_wanted).collect()
+        jobs.into_iter().filter(|job| self.wants(&job.to_string())).collect()
     }
 }
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 15] = [
+const PARTS: [Part; 16] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
@@ -62,6 +65,7 @@ const PARTS: [Part; 15] = [
     ("blobs", parts::blobs),
     ("decode", uses::decode),
     ("streams", uses::streams),
+    ("decoders", decoders::many),
     ("start", uses::start),
 ];
 

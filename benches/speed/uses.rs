@@ -62,15 +62,20 @@ fn play(description: &str, location: Option<&str>, mut on_sample: impl FnMut(&gs
     }
 }
 
+/// Writes 1080p H.264 through these elements to a temporary file, and returns its path.
+pub fn encode_clip(container: &str) -> String {
+    let path = std::env::temp_dir().join(format!("gpuvision-bench-{}", std::process::id())).display().to_string();
+    let encode = format!(
+        "videotestsrc num-buffers=240 horizontal-speed=5 ! video/x-raw,format=I420,width=1920,height=1080 \
+         ! openh264enc bitrate=6000000 ! tee name=t ! queue ! {container} ! filesink name=file t. ! queue ! appsink name=sink sync=false"
+    );
+    play(&encode, Some(&path), |_| ()).expect("openh264enc should make a clip");
+    path
+}
+
 pub fn decode(session: &mut Session) {
-    let own_clip =
-        std::env::temp_dir().join(format!("gpuvision-bench-{}.mp4", std::process::id())).display().to_string();
-    let clip = session.clip.clone().unwrap_or_else(|| {
-        let encode = "videotestsrc num-buffers=240 horizontal-speed=5 ! video/x-raw,format=I420,width=1920,height=1080 \
-            ! openh264enc bitrate=6000000 ! h264parse ! tee name=t ! queue ! mp4mux ! filesink name=file t. ! queue ! appsink name=sink sync=false";
-        play(encode, Some(&own_clip), |_| ()).expect("openh264enc should make a clip, or pass clip=FILE");
-        own_clip.clone()
-    });
+    let own_clip = session.clip.is_none().then(|| encode_clip("h264parse ! mp4mux"));
+    let clip = session.clip.clone().or(own_clip.clone()).unwrap();
     compare(
         session,
         "An H.264 file through decodebin, to BGR in an appsink",
@@ -91,7 +96,7 @@ pub fn decode(session: &mut Session) {
             })
         },
     );
-    let _ = std::fs::remove_file(own_clip);
+    let _ = own_clip.map(std::fs::remove_file);
 }
 
 pub fn streams(session: &mut Session) {

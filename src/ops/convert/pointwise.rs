@@ -51,10 +51,13 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
         }
     }
     let pixel_bytes = widest_row(&input.format, 4).max(widest_row(&output.format, 4)) / 4;
-    let is_heavy = task.converts_light
-        || !input.format.is_plain()
-        || [input, output].iter().any(|info| info.format.model.is_cie());
-    recipe.lanes = lanes_for(device, &output.format, if pixel_bytes > 4 || is_heavy { 4 } else { 16 });
+    let is_heavy = !input.format.is_plain() || [input, output].iter().any(|info| info.format.model.is_cie());
+    let on_gpu = match pixel_bytes > 4 || task.converts_light {
+        false if input.format.is_mosaic() => 8,
+        false if !is_heavy => 16,
+        _ => 4,
+    };
+    recipe.lanes = lanes_for(device, &output.format, on_gpu);
     PixelKernel::new(recipe, Side::expected(input), Some(Side::expected(output)))
 }
 
