@@ -65,6 +65,8 @@ fn packed_formats_agree_with_gstreamers_pack_and_unpack() {
         };
         let (mut reader, mut writer) = (converter("", plain), converter("", &spec.name));
         for (width, height) in [(50, 6), (134, 70), (1280, 4), (1920, 2), (214, 134)] {
+            // GStreamer unpacks only whole tiles of these.
+            let width = if spec.name.starts_with("MT2110") { width / 16 * 16 } else { width };
             let frame = Frame::random(&caps(&spec.name, width, height), &mut rng);
             let unpacked = reader.run_somehow(&frame, &mut rng);
             check(&frame, &unpacked, Default::default());
