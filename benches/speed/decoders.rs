@@ -40,8 +40,9 @@ fn watch(pipeline: &gst::Pipeline, index: usize, maps: bool) -> Option<Arc<Mutex
     Some(log)
 }
 
-/// Wall and CPU time for a frame, the slowest stream's 99th-percentile delay in ms, and the process's MB.
-fn measure(clip: &str, elements: &str, streams: usize) -> Option<[f64; 4]> {
+/// Wall and CPU time for a frame, the slowest stream's 99th-percentile delay in ms, the process's MB, and the
+/// share of streams that got frames.
+fn measure(clip: &str, elements: &str, streams: usize) -> Option<[f64; 5]> {
     let branch = |index| {
         format!(
             "multifilesrc name=file{index} loop=true ! h264parse ! nvh264dec name=decoder{index} ! {elements} \
@@ -61,9 +62,10 @@ fn measure(clip: &str, elements: &str, streams: usize) -> Option<[f64; 4]> {
             delays.sort_unstable();
             Some(delays.get(delays.len() * 99 / 100)?.as_secs_f64() * 1e3)
         };
-        let slowest = delays.into_iter().map(late).try_fold(0.0, |slowest, late| Some(late?.max(slowest)))?;
+        let served: Vec<f64> = delays.into_iter().filter_map(late).collect();
+        let slowest = served.iter().copied().reduce(f64::max)?;
         let [wall, cpu] = [start.elapsed().as_secs_f64(), cpu_seconds() - cpu].map(|time| time * 1e6 / frames);
-        Some([wall, cpu, slowest, resident_megabytes()])
+        Some([wall, cpu, slowest, resident_megabytes(), served.len() as f64 / streams as f64])
     };
     let plays = pipeline.set_state(gst::State::Playing).is_ok() && pipeline.state(60.seconds()).0.is_ok();
     let figures = plays.then(|| [0.5, 1.5].map(stretch)[1]).flatten();
@@ -93,11 +95,15 @@ pub fn many(session: &mut Session) {
             let job = format!("{streams} × {name}");
             if session.wants(&job) {
                 let figures = measure(&clip, elements, streams);
-                rows.push(Row { job, cells: (0..4).map(|index| Some(figures?[index])).collect(), ratio: None });
+                rows.push(Row {
+                    job,
+                    cells: (0..4).map(|index| Some(figures?[index])).collect(),
+                    ratio: figures.map(|all| all[4]),
+                });
             }
         }
     }
-    let columns = ["Wall time", "CPU time", "Slowest 99th percentile, ms", "MB", ""];
+    let columns = ["Wall time", "CPU time", "Slowest 99th percentile, ms", "MB", "Streams served"];
     session.report.table("Streams of 1080p H.264 from nvh264dec", &columns, rows);
     let _ = std::fs::remove_file(clip);
 }
