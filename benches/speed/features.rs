@@ -37,12 +37,14 @@ pub fn all(session: &mut Session) {
 /// At 4K on all cores, less the time that a run takes to start.
 fn ffmpeg_tone_mapping() -> Option<f64> {
     let filters = "color=gray:s=3840x2160,format=yuv420p10le,noise=alls=50,format=yuv420p10le,loop=-1:1,\
-        zscale=tin=smpte2084:pin=2020:min=2020_ncl:rin=tv:t=linear:npl=203,format=gbrpf32le,zscale=p=709,\
+        setparams=color_trc=smpte2084:color_primaries=bt2020:colorspace=bt2020nc:range=tv,\
+        zscale=t=linear:npl=203,format=gbrpf32le,zscale=p=709,\
         tonemap=hable,zscale=t=709:m=709:r=tv,format=yuv420p";
     let [short, long] = ["4", "24"].map(|frames| {
         let start = Instant::now();
         let arguments = ["-v", "error", "-filter_complex", filters, "-frames:v", frames, "-f", "null", "-"];
-        Command::new("ffmpeg").args(arguments).status().ok()?.success().then(|| start.elapsed().as_secs_f64())
+        // It exits with 0 when a filter fails.
+        Command::new("ffmpeg").args(arguments).output().ok()?.stderr.is_empty().then(|| start.elapsed().as_secs_f64())
     });
     Some(1e6 * (long? - short?) / 20.0)
 }
