@@ -9,7 +9,7 @@ use crate::jobs::{HD, Job, MOSAIC, Operation, Size, UHD};
 use crate::limits::Hardware;
 use crate::report::Row;
 use crate::support::frame::Frame;
-use crate::support::spec::{Model, Spec};
+use crate::support::spec::Spec;
 use crate::{Session, peers};
 
 pub struct Measured {
@@ -275,10 +275,9 @@ pub fn formats(session: &mut Session) {
         let partners = [["RGBA", "BGRA"], ["RGBA64_LE", "BGRA64_LE"], ["RGBA_F32LE", "BGRA_F32LE"]]
             [spec.depth().ilog2() as usize - 3];
         let (partner, size) = (partners[usize::from(spec.name == partners[0])], resident_size(session));
-        let is_plain = !spec.is_packed() && !matches!(spec.model, Model::Lab | Model::Luv);
         [Job::convert(&spec.name, partner, size), Job::convert(partner, &spec.name, size)]
             .into_iter()
-            .filter(move |_| is_plain)
+            .filter(move |_| spec.is_plain())
     });
     let jobs = session.select(jobs.collect::<Vec<_>>());
     let measured: Vec<_> = jobs.iter().map(|job| plugin(job, &input_for(job), Supply::Resident, false)).collect();

@@ -6,7 +6,7 @@ use crate::rig::{Rig, seeded, share_of, template_formats};
 use crate::support::colour::{Options, assert_converted, is_direct};
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::assert_equal;
-use crate::support::spec::{Model, Spec};
+use crate::support::spec::Spec;
 
 pub fn converter(properties: &str, to: &str) -> Rig {
     Rig::new(&format!("gpucolorconvert {properties} ! capsfilter caps=\"video/x-raw,format={to}\""))
@@ -25,10 +25,8 @@ fn check_sizes(from: &str, to: &str, sizes: &[(usize, usize)], rng: &mut Rng) {
     }
 }
 
-/// Packed formats, Lab and Luv have tests of their own.
 fn plain_formats() -> Vec<String> {
-    let is_plain = |spec: Spec| !spec.is_packed() && !matches!(spec.model, Model::Lab | Model::Luv);
-    template_formats("gpucolorconvert", "sink").into_iter().filter(|name| is_plain(Spec::of(name))).collect()
+    template_formats("gpucolorconvert", "sink").into_iter().filter(|name| Spec::of(name).is_plain()).collect()
 }
 
 /// Formats are paired with their nearest relatives, so that no channel or bit goes unchecked.

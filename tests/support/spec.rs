@@ -93,6 +93,11 @@ impl Spec {
         self.standard.is_some_and(|info| info.is_tiled() || info.has_palette() || info.pixel_stride()[0] == 0)
     }
 
+    /// Packed formats, Lab and Luv are checked apart from the rest.
+    pub fn is_plain(&self) -> bool {
+        !self.is_packed() && !matches!(self.model, Model::Lab | Model::Luv)
+    }
+
     pub fn has_hue(&self) -> bool {
         matches!(self.model, Model::Hsv | Model::Hls)
     }
