@@ -87,12 +87,13 @@ pub fn many(session: &mut Session) {
             format!("cudaconvertscale ! {ON_THE_GPU},{} ! cudadownload ! video/x-raw ! {queue}", small.wanted()),
         ),
         ("gpuvision to small RGB", format!("{} ! {queue}", small.elements())),
+        ("gpuvision to small RGB, by the host", format!("video/x-raw ! {} ! {queue}", small.elements())),
         ("gpuvision to the tensor", format!("{} ! {queue}", Job::tensor(HD, "bilinear2").elements())),
     ];
     let mut rows = Vec::new();
     for streams in [1, 4, 14, 64] {
         for (name, elements) in &contenders {
-            let job = format!("{streams} × {name}");
+            let job = format!("{streams:02} × {name}");
             if session.wants(&job) {
                 let figures = measure(&clip, elements, streams);
                 rows.push(Row {

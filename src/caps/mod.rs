@@ -12,6 +12,8 @@ use crate::format::{Format, mosaics, pictures, tables};
 pub const COLOUR_FIELDS: [&str; 2] = ["colorimetry", "chroma-site"];
 
 pub const BAYER: &str = "video/x-bayer";
+/// The one kind of foreign memory that is read without being mapped.
+const CUDA_MEMORY: &str = "memory:CUDAMemory";
 /// Fields that describe HDR video.
 const HDR_FIELDS: [&str; 2] = ["content-light-level", "mastering-display-info"];
 
@@ -20,6 +22,20 @@ pub fn can_be_mapped(features: &gst::CapsFeaturesRef) -> bool {
     let is_foreign =
         |feature: &glib::GStr| feature.starts_with("memory:") && feature != gst::CAPS_FEATURE_MEMORY_SYSTEM_MEMORY;
     !features.is_any() && !features.iter().any(is_foreign)
+}
+
+pub fn is_cuda_memory(features: &gst::CapsFeaturesRef) -> bool {
+    !features.is_any() && features.is_equal(&gst::CapsFeatures::new([CUDA_MEMORY]))
+}
+
+/// Adds each picture in ordinary memory again, in CUDA's.
+pub fn add_cuda_memory(caps: &mut gst::Caps) {
+    let is_plain = |(structure, features): &(&gst::StructureRef, &gst::CapsFeaturesRef)| {
+        !structure.has_name(BAYER) && !features.is_any() && features.is_equal(&gst::CAPS_FEATURES_MEMORY_SYSTEM_MEMORY)
+    };
+    for (structure, _) in caps.clone().iter_with_features().filter(is_plain) {
+        caps.merge_structure_full(structure.to_owned(), Some(gst::CapsFeatures::new([CUDA_MEMORY])));
+    }
 }
 
 /// Every picture in ordinary memory, then anything under other features, and for a sink Bayer mosaics.

@@ -16,7 +16,7 @@ use super::{CAT, Device, Driver, Event, Fence, Handle, Queue, Queues};
 use crate::error::{Result, require};
 
 /// Kernels may read one vector beyond a row: 16 pixels of 16 bytes.
-const SLACK: usize = 256;
+pub(super) const SLACK: usize = 256;
 
 pub struct Buffer {
     device: Arc<Device>,
@@ -67,15 +67,38 @@ impl Buffer {
         Self::create(device, flags, bytes.len(), bytes.as_ptr().cast_mut().cast())
     }
 
+    /// Another API's memory, which has room for the slack. The driver takes over the file descriptor.
+    pub(super) fn imported(device: &Arc<Device>, descriptor: i32, size: usize) -> Result<Arc<Self>> {
+        // From `cl_khr_external_memory`.
+        const OPAQUE_FD: u64 = 0x2060;
+        const DEVICE_LIST: u64 = 0x2051;
+        let properties = [OPAQUE_FD, descriptor as u64, DEVICE_LIST, device.info.id.0 as u64, 0, 0];
+        let (context, flags) = (device.context.0, cl::CL_MEM_READ_WRITE);
+        // SAFETY: both lists end in 0.
+        Self::made_by(device, size, true, || unsafe {
+            cl::create_buffer_with_properties(context, properties.as_ptr(), flags, size + SLACK, ptr::null_mut())
+        })
+    }
+
     fn create(device: &Arc<Device>, flags: u64, size: usize, host: *mut c_void) -> Result<Arc<Self>> {
+        let padded = if host.is_null() { size + SLACK } else { size };
+        // SAFETY: `host` is null, or is copied now, or the caller of `over` vouches for it.
+        Self::made_by(device, size, host.is_null(), || unsafe {
+            cl::create_buffer(device.context.0, flags, padded, host)
+        })
+    }
+
+    fn made_by(
+        device: &Arc<Device>,
+        size: usize,
+        owns_memory: bool,
+        make: impl FnOnce() -> Result<*mut c_void, i32>,
+    ) -> Result<Arc<Self>> {
         device.check_allocation(size, "A buffer")?;
-        let owns_memory = host.is_null();
-        let padded = if owns_memory { size + SLACK } else { size };
         let handle = device
             .hooks
             .fault(Fault::Allocation)
-            // SAFETY: `host` is null, or is copied now, or the caller of `over` vouches for it.
-            .and_then(|()| unsafe { cl::create_buffer(device.context.0, flags, padded, host) })
+            .and_then(|()| make())
             .map_err(device.failed_to(&format!("allocate {size} bytes")))?;
         if owns_memory {
             gst::debug!(CAT, "allocated {size} bytes");

@@ -59,7 +59,7 @@ pub struct DeviceInfo {
     /// The size of the largest frame that it can hold, in bytes.
     pub max_allocation: u64,
     vendors: String,
-    pci_address: Option<PciAddress>,
+    pub(super) pci_address: Option<PciAddress>,
     pub(super) id: Handle,
     pub(crate) driver: Driver,
     pub(crate) shares_memory: bool,

@@ -3,6 +3,7 @@
 //! This wraps `opencl3`'s plain functions, since its own handles panic on a driver error.
 
 mod buffer;
+pub mod cuda;
 mod discovery;
 mod event;
 pub mod hooks;
@@ -55,6 +56,7 @@ pub struct Device {
     common_kernel_queue: OnceCell<Arc<queues::CommandQueue>>,
     /// Set by any failed command, so that the next stream asks whether the context still works.
     is_suspect: AtomicBool,
+    cuda: OnceCell<Option<cuda::Cuda>>,
 }
 
 impl Device {
@@ -87,6 +89,7 @@ impl Device {
             waiters: waiting::Waiters::default(),
             common_kernel_queue: OnceCell::new(),
             is_suspect: AtomicBool::new(false),
+            cuda: OnceCell::new(),
         });
         open.push(device.clone());
         Ok(device)

@@ -1,6 +1,9 @@
 //! One module an element.
 
 use gst::prelude::*;
+use gst_base::subclass::BaseTransformMode;
+
+use crate::caps;
 
 /// Declares an element's GObject type, its description and its pads.
 macro_rules! element {
@@ -32,7 +35,7 @@ macro_rules! element {
 
             fn pad_templates() -> &'static [gst::PadTemplate] {
                 static TEMPLATES: once_cell::sync::Lazy<[gst::PadTemplate; 2]> =
-                    once_cell::sync::Lazy::new(|| crate::elements::templates($sink, $src));
+                    once_cell::sync::Lazy::new(|| crate::elements::templates($sink, $src, <$imp as BaseTransformImpl>::MODE));
                 &*TEMPLATES
             }
         }
@@ -70,10 +73,13 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
     elements.into_iter().try_for_each(|(name, kind)| gst::Element::register(Some(plugin), name, gst::Rank::NONE, kind))
 }
 
-fn templates(sink: impl Into<gst::Caps>, src: impl Into<gst::Caps>) -> [gst::PadTemplate; 2] {
-    [("sink", gst::PadDirection::Sink, sink.into()), ("src", gst::PadDirection::Src, src.into())].map(
-        |(name, direction, caps)| {
-            gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &caps).expect("the template is valid")
-        },
-    )
+fn templates(sink: impl Into<gst::Caps>, src: impl Into<gst::Caps>, mode: BaseTransformMode) -> [gst::PadTemplate; 2] {
+    let (mut sink, mut src) = (sink.into(), src.into());
+    caps::add_cuda_memory(&mut sink);
+    if mode == BaseTransformMode::AlwaysInPlace {
+        caps::add_cuda_memory(&mut src);
+    }
+    [("sink", gst::PadDirection::Sink, sink), ("src", gst::PadDirection::Src, src)].map(|(name, direction, caps)| {
+        gst::PadTemplate::new(name, direction, gst::PadPresence::Always, &caps).expect("the template is valid")
+    })
 }

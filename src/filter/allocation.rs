@@ -19,7 +19,8 @@ pub fn propose_pool(
     reporter: &Arc<Reporter>,
 ) -> Result<(), glib::BoolError> {
     let (caps, needs_pool) = query.get_owned();
-    let Some(size) = caps.as_ref().and_then(|caps| u32::try_from(FrameInfo::from_caps(caps).ok()?.size).ok()) else {
+    let mappable = caps.as_ref().filter(|caps| caps.features(0).is_some_and(crate::caps::can_be_mapped));
+    let Some(size) = mappable.and_then(|caps| u32::try_from(FrameInfo::from_caps(caps).ok()?.size).ok()) else {
         return Ok(());
     };
     let pool = needs_pool.then(|| Pool::new(queues, reporter));

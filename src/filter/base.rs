@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::stream::{Route, Setup, Stream};
 use super::{Filter, allocation};
 use crate::caps;
-use crate::device::{CAT, Device, Queues};
+use crate::device::{CAT, Device, Queues, cuda};
 use crate::error::{Error, Result};
 use crate::geometry::SourceMap;
 use crate::report::Reporter;
@@ -55,6 +55,11 @@ impl Base {
 
     fn queues(&self) -> Result<Arc<Queues>> {
         self.queues.lock().clone().ok_or_else(|| Error::input("The element has not started"))
+    }
+
+    /// NVIDIA's decoders choose CUDA's memory whenever it is listed. Before the start, links only need to be possible.
+    fn takes_cuda_memory(&self) -> bool {
+        self.queues().map_or_else(|_| cuda::is_in_use(), |queues| queues.device.cuda().is_some())
     }
 
     fn open_device(&self) -> Result<()> {
@@ -232,21 +237,28 @@ impl BaseTransformImpl for Base {
         };
         let (mut others, mut mosaics) = (gst::Caps::new_empty(), gst::Caps::new_empty());
         let given = caps.intersect_with_mode(&this_pad.pad_template_caps(), gst::CapsIntersectMode::First);
+        let (callbacks, takes_cuda) = (element.callbacks(), self.takes_cuda_memory());
         for (structure, features) in given.iter_with_features() {
-            if !caps::can_be_mapped(features) {
-                // Such a frame can only pass through.
-                if (element.callbacks().passes_equal_caps)(&element) {
-                    others.merge_structure_full(structure.to_owned(), Some(features.to_owned()));
-                }
-                continue;
+            let is_mappable = caps::can_be_mapped(features);
+            if !is_mappable && (callbacks.passes_equal_caps)(&element) {
+                others.merge_structure_full(structure.to_owned(), Some(features.to_owned()));
             }
-            for other in (element.callbacks().caps_rule)(&element, direction, structure) {
+            // CUDA's memory is read, and passed on if it is only inspected. It is never made.
+            let other_features = match (takes_cuda && caps::is_cuda_memory(features), direction) {
+                (is_cuda, _) if is_mappable || is_cuda && callbacks.only_inspects => Some(features),
+                (true, gst::PadDirection::Sink) => None,
+                _ => continue,
+            };
+            for other in (callbacks.caps_rule)(&element, direction, structure) {
                 let list = if other.has_name(caps::BAYER) { &mut mosaics } else { &mut others };
-                list.merge_structure_full(other, Some(features.to_owned()));
+                list.merge_structure_full(other, other_features.map(ToOwned::to_owned));
             }
         }
         // A source that has both should not be asked for its raw sensor data.
         others.merge(mosaics);
+        if direction == gst::PadDirection::Src && takes_cuda && !callbacks.only_inspects {
+            caps::add_cuda_memory(&mut others);
+        }
         let others = others.intersect_with_mode(&other_pad.pad_template_caps(), gst::CapsIntersectMode::First);
         Some(match filter {
             Some(filter) => filter.intersect_with_mode(&others, gst::CapsIntersectMode::First),

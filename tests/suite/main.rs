@@ -11,6 +11,7 @@ mod blobs;
 mod colours;
 mod contract;
 mod conversions;
+mod cuda;
 mod drop_in;
 mod encoders;
 mod integral;

@@ -54,11 +54,14 @@ pub fn offers_alike(a: &Settings, b: &Settings) -> bool {
 
 pub fn fixate(settings: &Settings, given: &gst::Caps, options: &gst::Caps) -> gst::Caps {
     let squares_pixels = settings.framing().is_some_and(|framing| framing.fit != Fit::Auto);
-    let features = given.features(0).map(ToOwned::to_owned);
-    let can_only_pass = features.as_deref().is_some_and(|features| !caps::can_be_mapped(features));
-    if can_only_pass || settings.is_neutral() && !squares_pixels && given.is_subset(options) {
+    let features = given.features(0).filter(|features| caps::can_be_mapped(features)).map(ToOwned::to_owned);
+    let may_pass = given.is_subset(options);
+    let made = options.iter_with_features().filter(|(_, features)| caps::can_be_mapped(features));
+    let options: &gst::Caps = &made.map(|(option, _)| option.to_owned()).collect();
+    if options.is_empty() || settings.is_neutral() && !squares_pixels && may_pass {
         return given.clone();
     }
+    let may_pass = may_pass || features.is_some();
     // Caps that cannot be used get their error when they are set.
     let Ok(from) = FrameInfo::from_caps(given) else {
         return caps::fixated(options.structure(0).map(ToOwned::to_owned));
@@ -85,7 +88,7 @@ pub fn fixate(settings: &Settings, given: &gst::Caps, options: &gst::Caps) -> gs
     }
     let Ok(to) = FrameInfo::from_caps(&fixed) else { return fixed };
     // Downstream may list fields that upstream leaves to their defaults. That is no reason to convert.
-    if to == from && settings.is_neutral() {
+    if to == from && settings.is_neutral() && may_pass {
         return given.clone();
     }
     let geometry = settings.framing().and_then(|framing| framing.between(&from, &to).ok());

@@ -5,7 +5,7 @@ use std::slice;
 use std::sync::Arc;
 
 use super::regions::{self, Mapped, Region};
-use super::staging::{self, Inbox};
+use super::staging::{self, Slots};
 use super::{Opened, Source, in_buffer, pin};
 use crate::device::{Buffer, CAT, Fence, Queue, Queues};
 use crate::error::Result;
@@ -37,11 +37,11 @@ pub(super) fn open<'a>(
     queues: &Arc<Queues>,
     buffer: &'a gst::BufferRef,
     planes: &[PlaneBytes],
-    inbox: &mut Inbox,
+    slots: &mut Slots,
 ) -> Result<Opened<'a>> {
     let regions = regions::map(buffer, planes)?;
     let room = |region: &Region| region.bytes().len().next_multiple_of(REGION_ALIGNMENT);
-    let slot = inbox.next_slot(&queues.device, regions.iter().map(room).sum())?;
+    let slot = slots.next_slot(&queues.device, regions.iter().map(room).sum())?;
     let (mut uploads, mut placed, mut start) = (Vec::new(), Vec::new(), 0);
     for region in regions {
         let goes_direct = queues.device.info.shares_memory || is_pinned(queues, &region);

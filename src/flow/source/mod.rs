@@ -1,5 +1,6 @@
 //! Where a frame comes from. Each kind of memory is a `Source` in a file of its own, and `Input::open` picks one.
 
+mod cuda;
 mod foreign;
 mod in_place;
 mod own;
@@ -11,7 +12,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use own::own_storage;
-pub use staging::Inbox;
 
 use super::layout::{Layout, PlaneBytes};
 use crate::device::{Buffer, Fence, Queues};
@@ -47,6 +47,13 @@ struct Opened<'a> {
     ready: Fence,
 }
 
+/// The device memory where one stream's frames arrive.
+#[derive(Default)]
+pub struct Inbox {
+    slots: staging::Slots,
+    copies: cuda::Copies,
+}
+
 pub struct Input<'a> {
     pub frame: DeviceFrame,
     /// What the frame's contents depend on, the uploads so far included.
@@ -60,7 +67,10 @@ impl<'a> Input<'a> {
         let Opened { source, planes, ready } = match own::open(queues, buffer, &planes)? {
             Some(opened) => opened,
             None if queues.device.is_cpu() => in_place::open(queues, buffer, &planes)?,
-            None => foreign::open(queues, buffer, &planes, inbox)?,
+            None => match cuda::open(queues, buffer, &planes, &mut inbox.copies)? {
+                Some(opened) => opened,
+                None => foreign::open(queues, buffer, &planes, &mut inbox.slots)?,
+            },
         };
         let frame = DeviceFrame { format: info.format, width, height, window, interlaced, chroma_rows, planes };
         Ok(Self { frame, ready, source })

@@ -15,14 +15,14 @@ const COPY_CHUNK: usize = 128 << 10;
 
 /// Two slots, used in turn, so that one frame is staged while the one before uploads.
 #[derive(Default)]
-pub struct Inbox([Option<Slot>; 2]);
+pub struct Slots([Option<Slot>; 2]);
 
 pub(super) struct Slot {
     pub buffer: Arc<Buffer>,
     staging: Option<Mapping>,
 }
 
-impl Inbox {
+impl Slots {
     /// The slot for the next frame, of at least `size` bytes.
     pub(super) fn next_slot(&mut self, device: &Arc<Device>, size: usize) -> Result<&mut Slot> {
         self.0.swap(0, 1);

@@ -1,0 +1,110 @@
+//! Frames from NVIDIA's decoders. `scripts/check-cuda` runs the tests that need one.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use gst::prelude::*;
+use gstgpuvision::hooks::{Counter, Hooks};
+
+use crate::rig::{Running, own_context};
+use crate::soak::{assert_level, footprint};
+
+const H264: &str = "I420 ! openh264enc gop-size=10 ! h264parse";
+const DEEP_HEVC: &str = "I420_10LE ! x265enc speed-preset=ultrafast key-int-max=10 ! h265parse";
+const TO_RGB: &str = "gpuconvertscale name=it device=DEVICE ! video/x-raw,format=RGB,width=200,height=120";
+/// Three rounds of eight streams then make 100,800 frames.
+const LAPS: usize = 210;
+
+/// Twenty frames at each size, in a file.
+fn clip(name: &str, encoder: &str, sizes: &[(u32, u32)], container: &str) -> String {
+    let path = std::env::temp_dir().join(format!("gpuvision-{}-{name}", std::process::id())).display().to_string();
+    for (width, height) in sizes {
+        let pipeline = Running::prepare(&format!(
+            "videotestsrc num-buffers=20 horizontal-speed=7 ! video/x-raw,width={width},height={height},format={encoder} \
+             ! {container} ! filesink name=file append={}",
+            sizes.len() > 1
+        ));
+        pipeline.element::<gst::Element>("file").set_property("location", &path);
+        pipeline.play();
+        pipeline.finish().unwrap();
+    }
+    path
+}
+
+fn play(source: &str, path: &str, elements: &str, device: &str) -> Running {
+    let elements = elements.replace("DEVICE", device);
+    let pipeline =
+        Running::prepare(&format!("{source} ! {elements} ! queue ! appsink name=sink sync=false max-buffers=2"));
+    pipeline.element::<gst::Element>("file").set_property("location", path);
+    pipeline.play();
+    pipeline
+}
+
+fn hash(sample: &gst::Sample) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    sample.buffer().unwrap().map_readable().unwrap().hash(&mut hasher);
+    hasher.finish()
+}
+
+fn hashes(pipeline: &Running) -> Vec<u64> {
+    std::iter::from_fn(|| pipeline.pull("sink")).map(|sample| hash(&sample)).collect()
+}
+
+fn takes_cuda(pipeline: &Running) -> bool {
+    let caps = pipeline.element::<gst::Element>("it").static_pad("sink").unwrap().current_caps().unwrap();
+    caps.features(0).unwrap().contains("memory:CUDAMemory")
+}
+
+#[test]
+#[ignore = "needs NVIDIA's decoder"]
+fn both_paths_give_the_same_bytes_through_size_changes() {
+    let (device, sizes) = (own_context("paths"), [(640, 360), (1282, 722), (320, 180)]);
+    let jobs = [
+        TO_RGB,
+        "gpucolorconvert name=it device=DEVICE ! video/x-raw,format={NV12,P010_10LE}",
+        "gpupyrdown name=it device=DEVICE",
+        "gpuintegral name=it device=DEVICE",
+        "gpupyramid name=it device=DEVICE",
+        "gpublobdetect name=it device=DEVICE ! gpupyrup device=DEVICE",
+    ];
+    for (encoder, codec) in [(H264, "h264"), (DEEP_HEVC, "h265")] {
+        let path = clip(codec, encoder, &sizes, &format!("video/x-{codec},stream-format=byte-stream"));
+        let decoder = format!("filesrc name=file ! {codec}parse ! nv{codec}dec");
+        for elements in jobs {
+            let by_host = hashes(&play(&format!("{decoder} ! video/x-raw"), &path, elements, &device));
+            let uploaded = Hooks::of(&device).read(Counter::UploadedBytes);
+            let pipeline = play(&decoder, &path, elements, &device);
+            assert!(hashes(&pipeline) == by_host && by_host.len() > 50, "{codec}: {elements}");
+            assert!(takes_cuda(&pipeline) && Hooks::of(&device).read(Counter::UploadedBytes) == uploaded, "{elements}");
+        }
+        std::fs::remove_file(path).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's decoder"]
+fn streams_seek_come_and_go() {
+    let device = own_context("seeks");
+    let clips = [(H264, "h264"), (DEEP_HEVC, "h265")].map(|(encoder, codec)| {
+        let path = clip(&format!("seeks-{codec}"), encoder, &[(320, 180)], "mp4mux");
+        let by_host = format!("filesrc name=file ! qtdemux ! {codec}parse ! nv{codec}dec ! video/x-raw");
+        (hashes(&play(&by_host, &path, TO_RGB, &device)), path)
+    });
+    let one_stream = |(wanted, path): &(Vec<u64>, String)| {
+        let pipeline = play("filesrc name=file ! decodebin", path, TO_RGB, &device);
+        assert!(hashes(&pipeline) == *wanted && wanted.len() == 20 && takes_cuda(&pipeline));
+        for _ in 1..LAPS {
+            pipeline.0.seek_simple(gst::SeekFlags::FLUSH, gst::ClockTime::ZERO).unwrap();
+            assert_eq!(hashes(&pipeline), *wanted);
+        }
+    };
+    let round = || {
+        std::thread::scope(|scope| {
+            clips.iter().cycle().take(8).for_each(|clip| drop(scope.spawn(|| one_stream(clip))))
+        });
+        footprint()
+    };
+    let [_, early, late] = [round(), round(), round()];
+    clips.iter().for_each(|(_, path)| std::fs::remove_file(path).unwrap());
+    assert_level("streams that come and go", early, late);
+    assert_eq!(Hooks::of(&device).read(Counter::LiveBytes), 0);
+}
