@@ -2,7 +2,7 @@
 //
 // ROWS                       rows that are taken together. A band is a multiple of it.
 // PAD                        1: an entry leaves out its own row and column
-// TABLE_TYPE                 the type of the table's entries
+// TABLE_TYPE                 the type of the table's entries, unless they are doubles that the device lacks
 // PICTURE(p)                 if defined, the steps from `floats` in 0..1 to a picture's samples
 
 // One line for each row and channel, with an entry for each work-item.
@@ -54,7 +54,13 @@ INLINE void write_sums(const target *out, const sums *row, int x, int y, float p
 #else
     out_cells cells = {{0}};
     EACH_IN_CHANNEL(c) {
+#ifdef TABLE_TYPE
         const WIDE(TABLE_TYPE) entries = WIDE(JOIN(convert_, TABLE_TYPE))(row[c].part[0]);
+#else
+        const sum_lanes from = {row[c].part[0]};
+#define AS_DOUBLE(i) (SOFT_DOUBLES ? from.lane[i] : double_of(0, from.lane[i], 0))
+        const WIDE(ulong) entries = LANEWISE(ulong, AS_DOUBLE);
+#endif
 #if OUT_BITS(0) == 64
         const WIDE(ulong) bits = WIDE(as_ulong)(entries);
         put_units(&cells, WIDE(convert_uint)(bits), OUT_OFFSET(c), OUT_STEP(c), 1);

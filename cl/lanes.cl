@@ -4,6 +4,7 @@
 //                    number whose bytes fill whole words, or else come to 1 or 2.
 // ON_CPU             1: a work-item walks whole rows. 0: it takes one vector of each of its rows.
 // HAS_FMA            whether the device fuses multiply and add in hardware
+// FORCES_INLINING    0 for Mesa, which inlines everything itself, and miscompiles what was inlined before
 // GROUP_X, GROUP_Y   the work-group's size
 
 // Only multiply_add() may fuse, so that one step gives the same bytes in every program.
@@ -15,7 +16,11 @@
 #endif
 
 // Descriptions arrive as constants. Inlining and unrolling fold them away.
+#if FORCES_INLINING
 #define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static
+#endif
 #define UNROLLED _Pragma("unroll") for
 #define ROLLED _Pragma("unroll 1") for
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void

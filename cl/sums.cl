@@ -7,7 +7,8 @@
 // Sums come one at a time (`total`) and as vectors (`sums`).
 //
 // SUM_TYPE       uint, ulong, double or float
-// SUM_PARTS      2 when a sum is a float and its rounding error, for devices without doubles
+// SUM_PARTS      2 when a sum is a float and its rounding error
+// SOFT_DOUBLES   1: a sum is a double's bits in a ulong, and doubles.cl adds them
 // IN_FLOAT       whether samples are floats
 // SQUARED        whether to sum squares
 
@@ -25,6 +26,15 @@ typedef union { vsum all; SUM_TYPE lane[LANES]; } sum_lanes;
 #define COLUMN_PARAMETERS global sums *restrict columns, int vectors, int band_rows, int bands, int run_bands
 #define EACH_PART(p) UNROLLED (int p = 0; p < SUM_PARTS; p++)
 
+#if SOFT_DOUBLES
+INLINE total add_totals(total a, total b) { return (total){{add_doubles(a.part[0], b.part[0])}}; }
+
+INLINE sums add_sums(sums a, sums b) {
+    const sum_lanes first = {a.part[0]}, second = {b.part[0]};
+#define ADDED(i) add_doubles(first.lane[i], second.lane[i])
+    return (sums){{LANEWISE(ulong, ADDED)}};
+}
+#else
 #if SUM_PARTS == 1
 #define DEFINE_ADD(name, type, part_type)                                                          \
     INLINE type name(type a, type b) { return (type){{a.part[0] + b.part[0]}}; }
@@ -41,9 +51,13 @@ typedef union { vsum all; SUM_TYPE lane[LANES]; } sum_lanes;
 #endif
 DEFINE_ADD(add_totals, total, SUM_TYPE)
 DEFINE_ADD(add_sums, sums, vsum)
+#endif
 
 INLINE sums terms_of(vint samples) {
-#if IN_FLOAT
+#if SOFT_DOUBLES
+#define WIDENED(i) double_of_float(lane_of(samples, i), SQUARED)
+    return (sums){{LANEWISE(ulong, WIDENED)}};
+#elif IN_FLOAT
     const vsum v = WIDE(JOIN(convert_, SUM_TYPE))(as_vfloat(samples));
     return (sums){{SQUARED ? v * v : v}};
 #else

@@ -1,4 +1,4 @@
-//! Lists the OpenCL devices that the `device` property can name.
+//! Lists the OpenCL devices that the `device` property can name, and checks each. A bug report should quote this.
 //!
 //! ```text
 //! cargo run --example devices
@@ -7,7 +7,10 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     gst::init()?;
     for device in gstgpuvision::list_devices()? {
-        println!("{device}");
+        match device.check() {
+            Ok(()) => println!("{device}: passed"),
+            Err(error) => println!("{device}: refused. {error}"),
+        }
     }
     Ok(())
 }

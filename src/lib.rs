@@ -17,6 +17,8 @@
 #[forbid(unsafe_code)]
 mod caps;
 #[forbid(unsafe_code)]
+mod choice;
+#[forbid(unsafe_code)]
 mod colour;
 mod device;
 #[forbid(unsafe_code)]

@@ -31,7 +31,7 @@ pub struct Hardware {
 impl Hardware {
     pub fn open(info: &DeviceInfo) -> Self {
         let devices = get_all_devices(CL_DEVICE_TYPE_ALL).unwrap().into_iter().map(Device::new);
-        let device = devices.into_iter().find(|device| device.name().unwrap().trim() == info.name).unwrap();
+        let device = devices.into_iter().find(|device| info.name.contains(device.name().unwrap().trim())).unwrap();
         let context = Context::from_device(&device).unwrap();
         Self { queues: [(); 2].map(|()| CommandQueue::create_default(&context, 0).unwrap()), context }
     }

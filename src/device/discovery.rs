@@ -39,6 +39,8 @@ pub enum DeviceKind {
 pub enum Driver {
     Nvidia,
     Pocl,
+    /// Mesa's.
+    Rusticl,
     Other,
 }
 
@@ -50,10 +52,12 @@ type PciAddress = [u32; 4];
 pub struct DeviceInfo {
     /// What the `device` property takes as this device's index.
     pub index: usize,
-    /// The driver's name for it.
+    /// The driver's name for it. With AMD's drivers, the name on the box comes first.
     pub name: String,
     /// The OpenCL platform that it belongs to.
     pub platform: String,
+    /// As the driver gives it.
+    pub driver_version: String,
     /// What sort of device it is.
     pub kind: DeviceKind,
     /// The size of the largest frame that it can hold, in bytes.
@@ -65,6 +69,8 @@ pub struct DeviceInfo {
     pub(crate) shares_memory: bool,
     /// Whether queues may work on different parts of one buffer at once. OpenCL leaves that undefined.
     pub(crate) allows_stripes: bool,
+    /// Whether a work-item may take 16 pixels or many rows. Other GPUs would spill registers.
+    pub(crate) has_many_registers: bool,
     pub(crate) has_doubles: bool,
     pub(crate) has_fma: bool,
     pub(crate) compute_units: u32,
@@ -136,13 +142,16 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
     };
     let driver = match platform.name()?.as_str() {
         POCL => Driver::Pocl,
+        "rusticl" => Driver::Rusticl,
         _ if has("cl_nv_device_attribute_query") => Driver::Nvidia,
         _ => Driver::Other,
     };
+    let board = has("cl_amd_device_attribute_query").then(|| device.board_name_amd().ok()).flatten();
     Ok(Some(DeviceInfo {
         index,
-        name: device.name()?.trim().into(),
+        name: full_name(&device.name()?, &board.unwrap_or_default()),
         platform: platform.name()?,
+        driver_version: device.driver_version()?,
         kind: match (is_gpu, shares_memory) {
             (true, false) => DeviceKind::DiscreteGpu,
             (true, true) => DeviceKind::IntegratedGpu,
@@ -155,6 +164,7 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
         driver,
         shares_memory,
         allows_stripes: driver == Driver::Nvidia,
+        has_many_registers: driver == Driver::Nvidia || !is_gpu,
         has_doubles: has("cl_khr_fp64"),
         has_fma: device.single_fp_config()? & cl::CL_FP_FMA != 0,
         compute_units: device.max_compute_units()?,
@@ -162,6 +172,22 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
         max_group_items: device.max_work_group_size()?,
         max_group_sides: device.max_work_item_sizes()?,
     }))
+}
+
+/// ROCm names a device by its instruction set, such as `gfx1100`, and may leave the board's name empty.
+fn full_name(name: &str, board: &str) -> String {
+    match (name.trim(), board.trim()) {
+        (name, "") => name.into(),
+        (name, board) => format!("{board} [{name}]"),
+    }
+}
+
+impl DeviceInfo {
+    /// Such a driver would take the process down in the known-answer check.
+    pub(crate) fn is_known_to_crash(&self) -> bool {
+        let major = self.driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+        self.driver == Driver::Rusticl && major.is_some_and(|major| major < 23)
+    }
 }
 
 /// `[domain:]bus:device[.function]`, in hexadecimal.
@@ -175,7 +201,12 @@ fn parse_pci_address(text: &str) -> Option<PciAddress> {
     }
 }
 
-pub(super) fn choose(devices: Vec<DeviceInfo>, selector: &str) -> Result<DeviceInfo> {
+/// The best first, and never none. An empty selector matches all.
+pub fn devices_matching(selector: &str) -> Result<Vec<DeviceInfo>> {
+    select(list_devices()?, selector)
+}
+
+fn select(devices: Vec<DeviceInfo>, selector: &str) -> Result<Vec<DeviceInfo>> {
     let wanted = selector.trim().to_lowercase();
     let matches = |device: &&DeviceInfo| match (wanted.parse::<usize>(), parse_pci_address(&wanted)) {
         // Longer numbers are model names, such as 4090.
@@ -183,7 +214,9 @@ pub(super) fn choose(devices: Vec<DeviceInfo>, selector: &str) -> Result<DeviceI
         (_, Some(address)) => device.pci_address == Some(address),
         _ => [&device.name, &device.platform, &device.vendors].iter().any(|text| text.to_lowercase().contains(&wanted)),
     };
-    devices.iter().filter(matches).min_by_key(|device| device.kind).cloned().ok_or_else(|| {
+    let mut matching: Vec<_> = devices.iter().filter(matches).cloned().collect();
+    matching.sort_by_key(|device| device.kind);
+    (!matching.is_empty()).then_some(matching).ok_or_else(|| {
         let listing: String = devices.iter().map(|device| format!("\n  {device}")).collect();
         Error::new(Cause::NoDevice, format!("No OpenCL device matches {selector:?}. The devices are:{listing}"))
     })
@@ -196,7 +229,7 @@ impl fmt::Display for DeviceInfo {
             DeviceKind::IntegratedGpu => "integrated GPU",
             DeviceKind::Cpu => "CPU",
         };
-        write!(formatter, "{}: {} ({kind}, {}", self.index, self.name, self.platform)?;
+        write!(formatter, "{}: {} ({kind}, {} {}", self.index, self.name, self.platform, self.driver_version)?;
         if let Some([domain, bus, device, function]) = self.pci_address {
             write!(formatter, ", PCI {domain:04x}:{bus:02x}:{device:02x}.{function:x}")?;
         }
@@ -214,7 +247,7 @@ mod tests {
             ("pthread-AMD EPYC", DeviceKind::Cpu, None),
             ("Intel(R) UHD Graphics 770", DeviceKind::IntegratedGpu, Some([0, 0, 2, 0])),
             ("GeForce RTX 4090", DeviceKind::DiscreteGpu, Some([0, 0x3b, 0, 0])),
-            ("AMD Radeon RX 7600", DeviceKind::DiscreteGpu, Some([1, 0x3b, 0, 0])),
+            (&full_name("gfx1102", "AMD Radeon RX 7600"), DeviceKind::DiscreteGpu, Some([1, 0x3b, 0, 0])),
         ];
         let devices = machine.into_iter().enumerate().map(|(index, (name, kind, pci_address))| DeviceInfo {
             index,
@@ -225,7 +258,7 @@ mod tests {
             vendors: String::new(),
             ..real.clone()
         });
-        choose(devices.collect(), selector).map(|device| device.index)
+        select(devices.collect(), selector).map(|devices| devices[0].index)
     }
 
     #[test]
@@ -237,6 +270,8 @@ mod tests {
             ("4090", 2),
             ("geFORCE", 2),
             ("amd", 3),
+            ("radeon", 3),
+            ("gfx1102", 3),
             ("epyc", 0),
             ("00:02.0", 1),
             ("3B:00", 2),

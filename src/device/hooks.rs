@@ -2,7 +2,8 @@
 //!
 //! A selector `words@device` opens a context of its own, with its own counters and faults.
 //! Its words, joined by `+`, can make the device pose as another:
-//! `discrete`, `integrated`, `cpu`, `no-doubles`, and `small` for low limits. Any other word is a label.
+//! `discrete`, `integrated`, `cpu`, `no-doubles`, `no-fma`, `other-driver`, and `small` for low limits. Any other word is a label.
+//! Each program's source is written to the folder `GPUVISION_TEST_PROGRAMS`, if that is set.
 
 /// A step that can be made to fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,17 +49,25 @@ pub struct Hooks;
 
 #[cfg(not(feature = "test-hooks"))]
 impl Hooks {
-    pub(super) fn from_selector(selector: &str) -> (&'static Self, &str) {
+    pub fn from_selector(selector: &str) -> (&'static Self, &str) {
         static NONE: Hooks = Hooks;
         (&NONE, selector)
     }
 
-    pub(super) fn adjust(&self, info: super::DeviceInfo) -> super::DeviceInfo {
+    pub fn adjust(&self, info: super::DeviceInfo) -> super::DeviceInfo {
         info
     }
 
     pub(super) fn fault(&self, _: Fault) -> Result<(), i32> {
         Ok(())
+    }
+
+    pub fn unobserved<T>(&self, work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    pub(super) fn source(&self, _: &std::ffi::CStr, source: &str) -> String {
+        source.into()
     }
 
     pub(super) fn loss(&self) -> Result<(), i32> {
@@ -77,14 +86,16 @@ pub use enabled::Hooks;
 
 #[cfg(feature = "test-hooks")]
 mod enabled {
-    use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+    use std::ffi::CStr;
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    use std::sync::atomic::{AtomicBool, AtomicI64, Ordering::Relaxed};
 
     use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES};
     use opencl3::event;
     use parking_lot::Mutex;
 
     use super::{Counter, Fault};
-    use crate::device::{DeviceInfo, DeviceKind, Handle};
+    use crate::device::{DeviceInfo, DeviceKind, Driver, Handle};
 
     /// One context's counters and faults.
     #[derive(Default)]
@@ -95,6 +106,8 @@ mod enabled {
         countdowns: [AtomicI64; 7],
         lost_in: AtomicI64,
         blockage: Mutex<Option<Handle>>,
+        edit: Mutex<Option<[&'static str; 2]>>,
+        is_looking_away: AtomicBool,
     }
 
     impl Hooks {
@@ -118,6 +131,11 @@ mod enabled {
             self.countdowns[fault as usize].load(Relaxed) > 0
         }
 
+        /// Has the next program built with one text in another's place, as a faulty compiler might.
+        pub fn miscompile(&self, right: &'static str, wrong: &'static str) {
+            *self.edit.lock() = Some([right, wrong]);
+        }
+
         /// Lets the blocked command run, or has the driver fail it.
         pub fn unblock(&self, fails: bool) {
             let blockage = self.blockage.lock().take().expect("a command should be blocked");
@@ -133,6 +151,28 @@ mod enabled {
             let hooks = known.unwrap_or_else(|| Box::leak(Box::new(Self { words: words.into(), ..Self::default() })));
             all.extend(known.is_none().then_some(hooks));
             (hooks, selector)
+        }
+
+        /// Nothing is counted and no fault is injected meanwhile.
+        pub(crate) fn unobserved<T>(&self, work: impl FnOnce() -> T) -> T {
+            self.is_looking_away.store(true, Relaxed);
+            let result = work();
+            self.is_looking_away.store(false, Relaxed);
+            result
+        }
+
+        /// What the compiler gets.
+        pub(in crate::device) fn source(&self, name: &CStr, source: &str) -> String {
+            if let Some(folder) = std::env::var_os("GPUVISION_TEST_PROGRAMS") {
+                let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(source);
+                let path = std::path::Path::new(&folder).join(format!("{}-{hash:x}.cl", name.to_string_lossy()));
+                std::fs::write(path, source).expect("the folder should exist");
+            }
+            match (self.fault(Fault::Build), self.edit.lock().take()) {
+                (Err(_), _) => format!("#error injected fault\n{source}"),
+                (_, Some([right, wrong])) => source.replace(right, wrong),
+                _ => source.into(),
+            }
         }
 
         pub(in crate::device) fn loss(&self) -> Result<(), i32> {
@@ -155,9 +195,14 @@ mod enabled {
                     "discrete" => {
                         (info.kind, info.shares_memory, info.allows_stripes) = (DeviceKind::DiscreteGpu, false, true)
                     }
-                    "integrated" => (info.kind, info.shares_memory) = (DeviceKind::IntegratedGpu, true),
+                    "integrated" => {
+                        (info.kind, info.shares_memory, info.has_many_registers) =
+                            (DeviceKind::IntegratedGpu, true, false)
+                    }
                     "cpu" => (info.kind, info.shares_memory) = (DeviceKind::Cpu, true),
                     "no-doubles" => info.has_doubles = false,
+                    "no-fma" => info.has_fma = false,
+                    "other-driver" => info.driver = Driver::Other,
                     "small" => (info.max_allocation, info.max_group_items, info.local_memory) = (1 << 24, 16, 1024),
                     _ => {}
                 }
@@ -166,6 +211,9 @@ mod enabled {
         }
 
         pub(crate) fn fault(&self, fault: Fault) -> Result<(), i32> {
+            if self.is_looking_away.load(Relaxed) {
+                return Ok(());
+            }
             match (self.countdowns[fault as usize].fetch_sub(1, Relaxed), fault) {
                 (1, Fault::Allocation) => Err(CL_MEM_OBJECT_ALLOCATION_FAILURE),
                 (1, _) => Err(CL_OUT_OF_RESOURCES),
@@ -174,7 +222,9 @@ mod enabled {
         }
 
         pub(crate) fn count(&self, counter: Counter, by: i64) {
-            self.counters[counter as usize].fetch_add(by, Relaxed);
+            if !self.is_looking_away.load(Relaxed) {
+                self.counters[counter as usize].fetch_add(by, Relaxed);
+            }
         }
     }
 }

@@ -23,7 +23,7 @@ use opencl3::context::context::{create_context, release_context};
 use parking_lot::Mutex;
 
 pub use buffer::Buffer;
-pub use discovery::{DeviceInfo, DeviceKind, Driver, list_devices};
+pub use discovery::{DeviceInfo, DeviceKind, Driver, devices_matching, list_devices};
 pub use event::{Event, Fence};
 pub use kernel::{Argument, Kernel};
 pub use mapping::Mapping;
@@ -49,6 +49,8 @@ unsafe impl Sync for Handle {}
 pub struct Device {
     pub info: DeviceInfo,
     pub hooks: &'static Hooks,
+    /// What the known-answer check found, once it has run.
+    pub wrong_answer: OnceCell<Option<&'static str>>,
     context: Handle,
     programs: program::Cache,
     waiters: waiting::Waiters,
@@ -60,12 +62,9 @@ pub struct Device {
 }
 
 impl Device {
-    /// Opens the device that `selector` names, or the best one when it is empty.
     /// A context is slow to make, so the process keeps it for as long as it works.
-    pub fn open(selector: &str) -> Result<Arc<Self>> {
+    pub fn open(info: DeviceInfo, hooks: &'static Hooks) -> Result<Arc<Self>> {
         static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
-        let (hooks, selector) = Hooks::from_selector(selector);
-        let info = hooks.adjust(discovery::choose(list_devices()?, selector)?);
         let is_wanted = |device: &&Arc<Self>| device.info == info && ptr::eq(device.hooks, hooks);
 
         let kept = OPEN.lock().iter().find(is_wanted).cloned();
@@ -84,6 +83,7 @@ impl Device {
         let device = Arc::new(Self {
             info,
             hooks,
+            wrong_answer: OnceCell::new(),
             context: Handle(context),
             programs: program::Cache::default(),
             waiters: waiting::Waiters::default(),

@@ -11,7 +11,7 @@ use once_cell::sync::OnceCell;
 use opencl3::program as cl;
 use parking_lot::Mutex;
 
-use super::hooks::{Counter, Fault};
+use super::hooks::Counter;
 use super::{CAT, Device, Handle, failed_to};
 use crate::error::{Cause, Error, Result};
 
@@ -54,9 +54,7 @@ impl Program {
     pub(super) fn build(device: &Device, source: &str, name: &CStr) -> Result<Self> {
         let start = Instant::now();
         let action = format!("build the kernel {}", name.to_string_lossy());
-        let sabotage = if device.hooks.fault(Fault::Build).is_err() { "#error injected fault\n" } else { "" };
-        // opencl3 passes several strings wrongly.
-        let source = [sabotage, source].concat();
+        let source = device.hooks.source(name, source);
         let handle = cl::create_program_with_source(device.context.0, &[&source]).map_err(device.failed_to(&action))?;
         let program = Self { handle: Handle(handle), has_run: AtomicBool::new(false) };
         // Some drivers print the number of warnings on the process's standard error.

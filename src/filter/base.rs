@@ -13,11 +13,11 @@ use parking_lot::Mutex;
 
 use super::stream::{Route, Setup, Stream};
 use super::{Filter, allocation};
-use crate::caps;
-use crate::device::{CAT, Device, Queues, cuda};
+use crate::device::{CAT, Queues, cuda};
 use crate::error::{Error, Result};
 use crate::geometry::SourceMap;
 use crate::report::Reporter;
+use crate::{caps, choice};
 
 const DEVICE_VARIABLE: &str = "GST_GPUVISION_DEVICE";
 
@@ -66,9 +66,16 @@ impl Base {
         let property = self.selector.lock().clone().filter(|selector| !selector.is_empty());
         let variable = || std::env::var_os(DEVICE_VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
         let selector = property.unwrap_or_else(variable);
-        let device = Device::open(&selector)?;
+        let (device, refusals) = choice::open_device(&selector)?;
+        for refusal in &refusals {
+            gst::element_imp_warning!(
+                self,
+                gst::ResourceError::Failed,
+                ("Running on {}, since {refusal}", device.info.name)
+            );
+        }
         gst::info!(CAT, imp = self, "running on {}", device.info);
-        if selector.trim().is_empty() && device.is_cpu() {
+        if selector.trim().is_empty() && device.is_cpu() && refusals.is_empty() {
             let name = &device.info.name;
             gst::element_imp_info!(
                 self,

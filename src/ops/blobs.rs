@@ -167,7 +167,7 @@ mod tests {
     #[test]
     fn the_shade_bit_is_set_cleared_and_read_on_any_float() {
         gst::init().unwrap();
-        let device = &Device::open("").unwrap();
+        let device = &crate::choice::open_device("").unwrap().0;
         let queues = &Queues::new(device);
         let mut recipe = Recipe::new(device, c"probe", &[include_str!("../../cl/shade.cl"), PROBE]);
         recipe.group = [1, 1];

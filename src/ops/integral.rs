@@ -7,7 +7,7 @@ use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
 use super::{DeviceFrame, Launches};
 use crate::colour::{self, Arrival, ColourSettings};
 use crate::device::{Argument, Buffer, Device};
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::format::{Format, FrameInfo, Model};
 
 /// A band's height is a multiple of this.
@@ -35,17 +35,11 @@ impl Integral {
         let (summed, table) = (input.format.summed_channels(), output.format);
         let is_table = table.model == Model::Sums;
         let is_wide_table = is_table && table.bits() == 64;
-        require!(
-            device.info.has_doubles || !(is_wide_table && table.is_float()),
-            "{} has no doubles, which {} needs: ask for {} in the caps",
-            device.info.name,
-            table.name,
-            table.name.replace("F64LE", "F32LE")
-        );
+        let lacks_doubles = is_wide_table && table.is_float() && !device.info.has_doubles;
         let largest = Self::largest_sum(&summed, input.width, input.height, squared);
         let may_wrap = is_table && !table.is_float() && !is_wide_table;
         let (sum_type, parts, sum_bytes) = match (summed.is_float(), is_wide_table) {
-            (true, true) => ("double", 1, 8),
+            (true, true) => (if lacks_doubles { "ulong" } else { "double" }, 1, 8),
             (true, false) => ("float", 2, 8),
             _ if may_wrap || largest <= u32::MAX.into() => ("uint", 1, 4),
             _ => ("ulong", 1, 8),
@@ -55,6 +49,7 @@ impl Integral {
         let recipe = |name, files| {
             let mut recipe = Recipe::new(device, name, files);
             recipe.lanes = lanes;
+            recipe = recipe.after(cl_files!["doubles"]).flag("SOFT_DOUBLES", lacks_doubles && summed.is_float());
             recipe.define("SUM_TYPE", sum_type).define("SUM_PARTS", parts).flag("SQUARED", squared)
         };
         let side = Side::expected(input).with_format(summed);
@@ -75,6 +70,7 @@ impl Integral {
             (true, false, false) => finish.define("TABLE_TYPE", "uint"),
             (true, false, true) => finish.define("TABLE_TYPE", "ulong"),
             (true, true, false) => finish.define("TABLE_TYPE", "float"),
+            (true, true, true) if lacks_doubles => finish,
             (true, true, true) => finish.define("TABLE_TYPE", "double"),
         };
 

@@ -5,7 +5,7 @@ use std::fmt::{Display, Write};
 use std::sync::Arc;
 
 use super::Launches;
-use crate::device::{Argument, Device, Kernel};
+use crate::device::{Argument, Device, Driver, Kernel};
 use crate::error::Result;
 
 macro_rules! cl_files {
@@ -87,9 +87,15 @@ impl Recipe {
     }
 
     fn source(&self, [across, down]: [usize; 2]) -> String {
-        let recipe = self.clone().define("LANES", self.lanes).flag("ON_CPU", self.device.is_cpu());
-        let defines =
-            recipe.flag("HAS_FMA", self.device.info.has_fma).define("GROUP_X", across).define("GROUP_Y", down).defines;
+        let info = &self.device.info;
+        let flags = [
+            ("ON_CPU", self.device.is_cpu()),
+            ("HAS_FMA", info.has_fma),
+            ("FORCES_INLINING", info.driver != Driver::Rusticl),
+            ("NATIVE_POWERS", info.driver == Driver::Nvidia),
+        ];
+        let recipe = flags.into_iter().fold(self.clone(), |recipe, (name, value)| recipe.flag(name, value));
+        let defines = recipe.define("LANES", self.lanes).define("GROUP_X", across).define("GROUP_Y", down).defines;
         [&[defines.as_str(), include_str!("../../cl/lanes.cl")], &self.files[..]].concat().concat()
     }
 }

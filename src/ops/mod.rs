@@ -7,6 +7,7 @@ mod convert;
 mod integral;
 mod kernel;
 mod pixel_kernel;
+mod proof;
 mod pyramid;
 mod pyramid_filter;
 
@@ -18,6 +19,7 @@ pub use blobs::{BlobDetector, BlobSettings, MAX_OCTAVES};
 pub use clear::Clear;
 pub use convert::{Convert, ConvertSettings, LINEAR_CHROMA};
 pub use integral::Integral;
+pub use proof::first_wrong_answer;
 pub use pyramid::{Collapse, Pyramid};
 pub use pyramid_filter::{Direction, Resize};
 

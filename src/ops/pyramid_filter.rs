@@ -67,13 +67,19 @@ impl Filter {
             _ => 2,
         };
         let many_rows = if channels == 1 { 8 } else { 4 };
-        let (mut recipe, lanes, rows_per_item) = match kind {
+        let (mut recipe, mut lanes, mut rows_per_item) = match kind {
             Kind::Up => (up(), up_lanes, if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows }),
             Kind::UpCombined(steps) => (up().define("COMBINE(p)", steps.expression()), 4, 4),
             Kind::Down => (down().define("DECIMATE", 2), down_lanes, many_rows / 2),
             Kind::Blur => (down().define("DECIMATE", 1), 4, many_rows),
             Kind::Sample => (sample(), 4, 1),
         };
+        if !device.info.has_many_registers {
+            (lanes, rows_per_item) = match kind {
+                Kind::Up | Kind::UpCombined(_) => (lanes.min(8), 2),
+                _ => (lanes.min(4), 1),
+            };
+        }
         recipe = recipe.define("PACKING", packing(device, kind, &input.format.in_words(), &output.format));
         recipe.reads_two_frames = matches!(kind, Kind::UpCombined(_));
         recipe.lanes = lanes_for(device, &output.format, lanes);

@@ -7,6 +7,7 @@ use gstgpuvision::hooks::{Counter, Hooks};
 
 use crate::rig::{Running, own_context};
 use crate::soak::{assert_level, footprint};
+use crate::support::frame::Frame;
 
 const H264: &str = "I420 ! openh264enc gop-size=10 ! h264parse";
 const DEEP_HEVC: &str = "I420_10LE ! x265enc speed-preset=ultrafast key-int-max=10 ! h265parse";
@@ -41,7 +42,7 @@ fn play(source: &str, path: &str, elements: &str, device: &str) -> Running {
 
 fn hash(sample: &gst::Sample) -> u64 {
     let mut hasher = DefaultHasher::new();
-    sample.buffer().unwrap().map_readable().unwrap().hash(&mut hasher);
+    Frame::from_sample(sample).bytes.hash(&mut hasher);
     hasher.finish()
 }
 
@@ -101,6 +102,8 @@ fn streams_seek_come_and_go() {
         std::thread::scope(|scope| {
             clips.iter().cycle().take(8).for_each(|clip| drop(scope.spawn(|| one_stream(clip))))
         });
+        // SAFETY: this takes no pointers. It keeps what the decoders' threads have freed from counting.
+        unsafe { libc::malloc_trim(0) };
         footprint()
     };
     let [_, early, late] = [round(), round(), round()];

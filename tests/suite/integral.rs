@@ -102,12 +102,35 @@ fn a_sink_that_takes_only_pictures_gets_one() {
 }
 
 #[test]
-fn a_device_without_doubles_names_the_way_out() {
-    let element = format!("gpuintegral device={}", own_context("no-doubles"));
-    let frame = Frame::random(&caps("GRAY_F32LE", 640, 480), &mut seeded(33));
-    assert_mentions(&Rig::new(&element).refusal(&frame.caps, frame.buffer()), &["no doubles", "GRAY_SUM_F32LE"]);
-    let table = Rig::new(&format!("{element} ! capsfilter caps=video/x-raw,format=GRAY_SUM_F32LE")).run(&frame);
-    check_table(&frame, &table, false, false);
+fn a_device_without_doubles_gives_the_same_tables() {
+    let mut rng = seeded(33);
+    let mut wild = |format, rare: [f32; 3]| {
+        let values: Vec<f32> = (0..90 * 70)
+            .map(|index| match index {
+                4000 | 5000 | 6000 => rare[index / 1000 - 4],
+                ..200 => f32::from_bits(rng.u32(..1 << 24)),
+                _ => (rng.f32() - 0.5) * 2f32.powi(rng.i32(-20..20) * (1 + index as i32 / 1200)),
+            })
+            .collect();
+        Frame::from_rows(&caps(format, 90, 70), |_, y| bytemuck::cast_slice(&values[90 * y..][..90]).to_vec())
+    };
+    let floats =
+        [[0.0, f32::MAX, -f32::MAX], [f32::INFINITY, f32::NEG_INFINITY, f32::NAN]].map(|rare| wild("GRAY_F32LE", rare));
+    let others = [("RGB_F32LE", 300, 41), ("GRAY16_LE", 3000, 2500)];
+    let others = others.map(|(format, width, height)| Frame::random(&caps(format, width, height), &mut rng));
+    let without = own_context("no-doubles");
+    for (frame, mode) in floats.iter().chain(&others).flat_map(|frame| [(frame, "sum"), (frame, "squared")]) {
+        let wanted = if frame.spec.float { "" } else { "! capsfilter caps=video/x-raw,format=GRAY_SUM_F64LE" };
+        let [soft, usual] = [format!("device={without}"), String::new()]
+            .map(|device| Rig::new(&format!("gpuintegral mode={mode} {device} {wanted}")).run(frame));
+        assert!(soft.spec.name.ends_with("_SUM_F64LE"));
+        for (soft, usual) in soft.picture().iter().zip(&usual.picture()) {
+            let is_same = |(a, b): (&f64, &f64)| a == b || a.is_nan() && b.is_nan();
+            assert!(soft.values.iter().zip(&usual.values).all(is_same), "{mode} of {}", frame.caps);
+        }
+    }
+    let table = Rig::new(&format!("gpuintegral device={without}")).run(&others[0]);
+    check_table(&others[0], &table, false, false);
 }
 
 #[test]

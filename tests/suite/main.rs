@@ -12,6 +12,7 @@ mod colours;
 mod contract;
 mod conversions;
 mod cuda;
+mod drivers;
 mod drop_in;
 mod encoders;
 mod integral;

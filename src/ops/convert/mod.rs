@@ -12,7 +12,7 @@ use gst_video::{VideoChromaSite, VideoMatrixMode};
 use super::kernel::Recipe;
 use super::{DeviceFrame, Launches};
 use crate::colour::{ColourSettings, Light, LiveValues, Step, Steps};
-use crate::device::{Device, Driver};
+use crate::device::Device;
 use crate::error::Result;
 use crate::format::{FrameInfo, Model};
 use crate::geometry::{Geometry, SourceMap};
@@ -96,7 +96,7 @@ impl Task {
         if let Some(mask) = steps.dither_mask() {
             recipe = recipe.define("DITHER_MASK", mask);
         }
-        recipe.flag("NATIVE_POWERS", self.device.info.driver == Driver::Nvidia)
+        recipe
     }
 }
 

@@ -52,7 +52,7 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
     }
     let pixel_bytes = widest_row(&input.format, 4).max(widest_row(&output.format, 4)) / 4;
     let is_heavy = !input.format.is_plain() || [input, output].iter().any(|info| info.format.model.is_cie());
-    let on_gpu = match pixel_bytes > 4 || task.converts_light {
+    let on_gpu = match pixel_bytes > 4 || task.converts_light || !device.info.has_many_registers {
         false if input.format.is_mosaic() => 8,
         false if !is_heavy => 16,
         _ => 4,
