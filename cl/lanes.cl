@@ -22,7 +22,11 @@
 #define INLINE static
 #endif
 #define UNROLLED _Pragma("unroll") for
+#if ON_CPU
+#define ROLLED _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)") for
+#else
 #define ROLLED _Pragma("unroll 1") for
+#endif
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 
 #define PASTE(a, b) a##b

@@ -74,8 +74,13 @@ INLINE void load_cells(in_cells *cells, const source *in, int plane, int x, int 
 #define SAMPLE_IN(units, c) (IN_ORDER(units) >> IN_SHIFT(c) & ONES(IN_BITS(c)))
 
 INLINE IN_CELL unit_of(const in_cells *cells, int i) {
+#if ON_CPU
+    // Taken from a vector, or the compiler would shift it out of one long integer.
+    return ((union { JOIN(IN_CELL, 16) all; IN_CELL lane[16]; }){cells->by16[i / 16]}).lane[i % 16];
+#else
     return cells->by1[i / IN_UNITS_PER_CELL] >> i % IN_UNITS_PER_CELL * IN_UNIT_BYTES * 8 &
            ONES(IN_UNIT_BYTES * 8);
+#endif
 }
 
 INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, int times, int plus,

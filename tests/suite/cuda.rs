@@ -42,7 +42,11 @@ fn play(source: &str, path: &str, elements: &str, device: &str) -> Running {
 
 fn hash(sample: &gst::Sample) -> u64 {
     let mut hasher = DefaultHasher::new();
-    Frame::from_sample(sample).bytes.hash(&mut hasher);
+    let frame = Frame::from_sample(sample);
+    // A decoder leaves anything between its rows.
+    for (index, plane) in frame.planes.iter().enumerate() {
+        (0..plane.rows).for_each(|y| frame.row(index, y).hash(&mut hasher));
+    }
     hasher.finish()
 }
 

@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 
 use super::{COSITED, DOWN, LINEAR_CHROMA, NEAREST, Task, UP, chroma_grids};
 use crate::colour::{self, Arrival, ColourSettings, Step};
-use crate::device::{Argument, Buffer, CAT};
+use crate::device::{Argument, Buffer, CAT, Driver};
 use crate::error::{Result, get_or_try};
 use crate::format::{Format, FrameInfo, Model};
 use crate::geometry::Rect;
@@ -18,7 +18,7 @@ use crate::scale::{Axis, Filter, Grid, Method, Taps};
 
 /// The largest tile that a work-group makes.
 const GPU_TILE: [usize; 2] = [64, 16];
-const CPU_TILE: [usize; 2] = [256, 16];
+const CPU_TILE: [usize; 2] = [256, 32];
 /// Tiles shrink until each compute unit has this many.
 const TILES_PER_UNIT: u32 = 3;
 /// But one that takes fewer samples than this is not worth cutting.
@@ -118,9 +118,16 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
     let is_apart = keeps_chroma_apart(task);
     let down = chroma_grids(output).map(|grid| if is_apart { NEAREST } else { task.chroma_filter(DOWN, grid) });
     let (lanes, block_rows) = (lanes_for(device, &output.format, 4), output.format.subsampling.1 as usize);
-    let files = cl_files!["write", "colour", "light", "chroma_down", "scale"];
+    let filters = if device.is_cpu() { cl_files!["scale_on_cpu", "scale"] } else { cl_files!["scale_on_gpu", "scale"] };
+    let start = Recipe::new(device, c"scale", filters).after(cl_files![
+        "write",
+        "colour",
+        "light",
+        "chroma_down",
+        "scale_taps"
+    ]);
     let mut recipe = task
-        .with_steps(Recipe::new(device, c"scale", files), &rest)
+        .with_steps(start, &rest)
         .define("DECODE(p)", decode.expression())
         .define("BORDER(p, at)", border.expression())
         .define("CONVERTED", border.result_type())
@@ -132,10 +139,12 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
         .flag("WEIGHTED", input.format.has_alpha() && settings.scaling.is_some() && !converts_first(task));
     recipe.lanes = lanes;
     if device.is_cpu() {
+        // PoCL's `prefetch` does nothing.
+        let prefetch = if device.info.driver == Driver::Pocl { "__builtin_prefetch(at)" } else { "prefetch(at, 1)" };
         recipe = recipe
+            .define("PREFETCH(at)", prefetch)
             .define("TILE_WIDTH", CPU_TILE[0])
-            .define("TILE_HEIGHT", CPU_TILE[1])
-            .define("COLUMNS_PER_ITEM", 8192);
+            .define("TILE_HEIGHT", CPU_TILE[1]);
     } else {
         recipe = recipe.define("TILE_WIDTH", "(GROUP_X * LANES)").define("TILE_HEIGHT", "(GROUP_Y * BLOCK_ROWS)");
         let channels = input.format.channels().len();
