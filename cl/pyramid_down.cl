@@ -1,6 +1,7 @@
 // Blurs a picture with five taps each way, and may halve it.
 //
-// DECIMATE     2 keeps the blur at even samples, 1 at all
+// DECIMATE       2 keeps the blur at even samples, 1 at all
+// SHARES_EDGES   1: the columns outside a span come from the neighbouring work-items, where those have them
 
 #define INPUT_ROWS ((ROWS - 1) * DECIMATE + 5)
 #define FIVE_TAPS(type, TAP)                                                                       \
@@ -8,6 +9,10 @@
 
 // The columns under one output vector, even and odd ones apart, and two more on either side.
 typedef struct { vsum phase[DECIMATE]; SUM outside[4]; } span;
+
+INLINE bool has_neighbour(const source *in, bool is_left, int end) {
+    return SHARES_EDGES && (is_left ? get_local_id(0) > 0 : get_local_id(0) < GROUP_X - 1 && end < in->width);
+}
 
 INLINE void read_spans(span *spans, const source *in, int first, int end, int y) {
     y = mirrored(y, in->height);
@@ -26,7 +31,8 @@ INLINE void read_spans(span *spans, const source *in, int first, int end, int y)
 #endif
     UNROLLED (int i = 0; i < 4; i++) {
         const int x = mirrored((i < 2 ? first : end) + i - 2, in->width);
-        EACH_SUM(s) spans[s].outside[i] = term_at(in, s, x, y);
+        EACH_SUM(s) spans[s].outside[i] = 0;
+        if (!has_neighbour(in, i < 2, end)) EACH_SUM(s) spans[s].outside[i] = term_at(in, s, x, y);
     }
 }
 
@@ -45,6 +51,18 @@ INLINE void take_apart(span *spans) {
     UNROLLED (int i = 0; i < SUMS * DECIMATE; i++) row.vector[i] = spans[i / DECIMATE].phase[i % DECIMATE];
 #define OF_CHANNEL(lane) row.unit[IN_OFFSET(s) + ((lane) * DECIMATE + i) * SUMS]
     EACH_SUM(s) UNROLLED (int i = 0; i < DECIMATE; i++) spans[s].phase[i] = LANEWISE(SUM, OF_CHANNEL);
+}
+#endif
+
+#if SHARES_EDGES
+// Halving needs two columns on the left and one on the right. The whole work-group must call this.
+INLINE void share_edges(span *spans, local SUM (*edges)[3][GROUP_X], const source *in, int end) {
+    const int item = get_local_id(0);
+    EACH_SUM(s) UNROLLED (int i = 0; i < 3; i++)
+        edges[s][i][item] = as_sum(lane_of(as_vint(spans[s].phase[i % 2]), i < 2 ? LANES - 1 : 0));
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_SUM(s) UNROLLED (int i = 0; i < 3; i++)
+        if (has_neighbour(in, i < 2, end)) spans[s].outside[i] = edges[s][i][i < 2 ? item - 1 : item + 1];
 }
 #endif
 
@@ -73,6 +91,9 @@ INLINE vsum blur_across(span row, int count) {
 KERNEL pyramid_down(FRAME_PARAMETERS) {
     const source in = SOURCE;
     DECLARE_TARGET(out);
+#if SHARES_EDGES
+    local SUM edges[GROUP_Y][ROWS][SUMS][3][GROUP_X];
+#endif
     const int top = out.top + get_global_id(1) * ROWS;
     FOR_EACH_VECTOR(x, out.width) {
         const int first = WITHIN(x, out.width) * DECIMATE;
@@ -85,6 +106,8 @@ KERNEL pyramid_down(FRAME_PARAMETERS) {
             EACH_SUM(s) blurred[s] = blur_down(&rows[i * DECIMATE + 2], s);
 #if PACKING == INTERLEAVED
             take_apart(blurred);
+#elif SHARES_EDGES
+            share_edges(blurred, edges[get_local_id(1)][i], &in, end);
 #endif
             vsum sums[SUMS];
             EACH_SUM(s) sums[s] = blur_across(blurred[s], end - first);

@@ -6,7 +6,6 @@ GST_PLUGIN_PATH=target/plugin python3 examples/classify.py MODEL.onnx FILE...
 """
 
 import sys
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import gi
@@ -14,6 +13,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 from read_metas import to_source
+from tensors import samples
 from to_numpy import to_array
 
 gi.require_version("Gst", "1.0")
@@ -26,31 +26,12 @@ TO_TENSOR = (
 )
 
 
-def samples(path: str) -> Iterator[Gst.Sample]:
-    pipeline = Gst.parse_launch(
-        f"filesrc name=file ! decodebin ! {TO_TENSOR} ! queue ! appsink name=sink sync=false max-buffers=2"
-    )
-    pipeline.get_by_name("file").set_property("location", path)
-    sink = pipeline.get_by_name("sink")
-    pipeline.set_state(Gst.State.PLAYING)
-    try:
-        while True:
-            if sample := sink.emit("try-pull-sample", Gst.SECOND // 10):
-                yield sample
-            elif error := pipeline.get_bus().pop_filtered(Gst.MessageType.ERROR):
-                raise RuntimeError(f"{path}: {error.parse_error()[0].message}")
-            elif sink.get_property("eos"):
-                return
-    finally:
-        pipeline.set_state(Gst.State.NULL)
-
-
 def scores(model: onnxruntime.InferenceSession, tensor: NDArray[np.float32]) -> NDArray[np.float32]:
     return model.run(None, {model.get_inputs()[0].name: tensor[np.newaxis]})[0][0]
 
 
 def classify(model: onnxruntime.InferenceSession, path: str) -> None:
-    for index, sample in enumerate(samples(path)):
+    for index, sample in enumerate(samples(path, TO_TENSOR)):
         best = scores(model, to_array(sample, "<f4", channels=1, planes=3)).argmax()
         corners = [round(value) for at in (0, SIDE) for value in to_source(sample.get_buffer(), at, at)]
         print(f"{path}, frame {index}: class {best} between the corners {corners}")

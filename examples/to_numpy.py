@@ -3,6 +3,7 @@
 GST_PLUGIN_PATH=target/plugin python3 examples/to_numpy.py
 """
 
+import weakref
 from typing import Any
 
 import gi
@@ -14,10 +15,16 @@ from gi.repository import Gst
 
 
 def to_array(sample: Gst.Sample, dtype: str, channels: int, planes: int = 1) -> NDArray[Any]:
-    """The frame as (planes, height, width, channels), less the axes of length 1."""
+    """The frame as (planes, height, width, channels), less the axes of length 1. It is read-only, and no copy."""
     caps, buffer = sample.get_caps(), sample.get_buffer()
     width, height = (caps.get_structure(0).get_value(side) for side in ("width", "height"))
-    rows = np.frombuffer(buffer.extract_dup(0, buffer.get_size()), dtype).reshape(planes, height, -1)
+    # Without python3-gst-1.0, `map` would copy the frame, which takes far longer than making it.
+    is_mapped, mapping = buffer.map(Gst.MapFlags.READ)
+    if not is_mapped:
+        raise RuntimeError("The frame failed, and the bus says why")
+    samples = np.frombuffer(mapping.data, dtype)
+    weakref.finalize(samples, buffer.unmap, mapping)
+    rows = samples.reshape(planes, height, -1)
     # Each row is padded to a multiple of 4 bytes.
     return rows[:, :, : width * channels].reshape(planes, height, width, channels).squeeze()
 

@@ -30,7 +30,7 @@ need_gstreamer() {
 # Installs these PyPI packages in an environment under target/, and puts that first on the PATH.
 # It extends Debian's Python, which has the GStreamer bindings.
 need_python() {
-  need_packages python3-venv python3-gi gir1.2-gst-plugins-base-1.0
+  need_packages python3-venv python3-gst-1.0 gir1.2-gst-plugins-base-1.0
   [[ -x $target/python/bin/pip ]] || /usr/bin/python3 -m venv --system-site-packages "$target/python"
   PATH=$target/python/bin:$PATH
   pip install --quiet --disable-pip-version-check "$@"

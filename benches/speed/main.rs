@@ -12,6 +12,7 @@ mod check;
 mod decoders;
 mod drive;
 mod features;
+mod interfaces;
 mod jobs;
 mod limits;
 mod parts;
@@ -50,7 +51,7 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 16] = [
+const PARTS: [Part; 17] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
@@ -63,6 +64,7 @@ const PARTS: [Part; 16] = [
     ("depths", parts::depths),
     ("formats", parts::formats),
     ("blobs", parts::blobs),
+    ("interfaces", interfaces::all),
     ("decode", uses::decode),
     ("streams", uses::streams),
     ("decoders", decoders::many),
@@ -76,8 +78,10 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let values =
         |name: &str| arguments.iter().filter_map(|a| Some(a.strip_prefix(name)?.to_owned())).collect::<Vec<_>>();
-    if arguments == [uses::FIRST_FRAME] {
-        return uses::first_frame();
+    if let [flag, elements] = &arguments[..]
+        && flag == uses::FIRST_FRAME
+    {
+        return uses::first_frame(elements);
     }
     let chosen: Vec<&str> = arguments.iter().map(String::as_str).filter(|argument| !argument.contains('=')).collect();
     if let Some(unknown) = chosen.iter().find(|name| PARTS.iter().all(|(part, _)| part != *name)) {

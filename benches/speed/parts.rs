@@ -104,12 +104,12 @@ pub fn host(session: &mut Session) {
         let fastest = lowest(with_opencv(elements).map(wall));
         let thriftiest = lowest(with_opencv(elements).map(|timing| Some(timing?.cpu)));
         let (queued, alone) =
-            (plugin(job, &frame, Supply::Pool, true), plugin(job, &frame, Supply::Pool, false).timing.wall);
+            (plugin(job, &frame, Supply::Pool, true), plugin(job, &frame, Supply::Pool, false).timing);
         let Timing { wall: time, cpu } = queued.timing;
         let link = (!session.is_cpu()).then(|| hardware.link_time(queued.bytes));
         let others = elements.into_iter().chain([opencl[index], on_cpu[index]]).map(wall);
         tables[0].push(row(job, [Some(time), link].into_iter().chain(others), fastest, time));
-        tables[1].push(row(job, [Some(alone), fastest], fastest, alone));
+        tables[1].push(row(job, [Some(alone.wall), Some(alone.cpu), fastest], fastest, alone.wall));
         tables[2].push(row(
             job,
             [Some(cpu), thriftiest, on_cpu[index].map(|timing| timing.cpu), Some(queued.memory)],
@@ -118,12 +118,12 @@ pub fn host(session: &mut Session) {
         ));
         let theirs = lowest(with_opencv(element_peers(session, job, &frame, Supply::Recycled)).map(wall));
         for (table, supply) in [(3, Supply::Recycled), (4, Supply::Fresh)] {
-            let time = plugin(job, &frame, supply, true).timing.wall;
-            tables[table].push(row(job, [Some(time), theirs], theirs, time));
+            let Timing { wall: time, cpu } = plugin(job, &frame, supply, true).timing;
+            tables[table].push(row(job, [Some(time), Some(cpu), theirs], theirs, time));
         }
     }
     let [queued, alone, thrift, recycled, fresh] = tables;
-    let against_best = ["gpuvision", "Fastest peer", "Speed-up"];
+    let against_best = ["gpuvision", "CPU time", "Fastest peer", "Speed-up"];
     let all = [
         "gpuvision",
         "Bare transfers",
@@ -147,7 +147,7 @@ pub fn host(session: &mut Session) {
 
 fn resident_table(session: &mut Session, title: &str, jobs: Vec<Job>) {
     let jobs = session.select(jobs);
-    let [npp, opencv] = [if session.is_cpu() { "opencv-cpu" } else { "npp" }, "opencv-resident"]
+    let [npp, opencv] = [if session.is_cpu() { "opencv-rotating" } else { "npp" }, "opencv-resident"]
         .map(|peer| peers::library(session, peer, &jobs));
     let copy_rate = Hardware::open(&session.device).copy_rate() / 1e3;
     let rows = jobs.iter().enumerate().map(|(index, job)| {

@@ -128,12 +128,13 @@ def opencv(job: Job, mode: str) -> Timing:
     import cv2
 
     operation = opencv_operation(job)
-    cv2.ocl.setUseOpenCL(mode != "cpu")
-    if operation is None or (mode != "cpu" and not cv2.ocl.useOpenCL()):
+    on_device = mode in ("host", "resident")
+    cv2.ocl.setUseOpenCL(on_device)
+    if operation is None or (on_device and not cv2.ocl.useOpenCL()):
         return None
     frames = random_frames(job)
     inputs = [cv2.UMat(frame) for frame in frames] if mode == "resident" else frames
-    outputs: list[Any] = [None] * (len(frames) if mode == "resident" else 1)
+    outputs: list[Any] = [None] * (len(frames) if mode in ("resident", "rotating") else 1)
 
     def work(index: int) -> None:
         source, slot = inputs[index % len(inputs)], index % len(outputs)
@@ -141,8 +142,10 @@ def opencv(job: Job, mode: str) -> Timing:
         if mode == "host":
             outputs[slot].get()
 
+    for index in range(len(outputs)):
+        work(index)
     timing = timed(work, cv2.ocl.finish)
-    if mode != "cpu":
+    if on_device:
         work(0)
         assert_same(outputs[0].get(), operation(frames[0], None), 1)
     return timing

@@ -8,7 +8,7 @@ use gst::prelude::*;
 use crate::check::{assert_right, resembles};
 use crate::drive::{Stream, Supply, Timing, median, resident_megabytes, sample_bytes};
 use crate::jobs::{HD, Job};
-use crate::parts::input_for;
+use crate::parts::{input_for, row};
 use crate::report::Row;
 use crate::support::clock::cpu_seconds;
 use crate::{Session, peers};
@@ -127,13 +127,10 @@ pub fn streams(session: &mut Session) {
 }
 
 /// In a process of its own: prints the seconds to the first frame, and the memory after 100 and 1,000 frames.
-pub fn first_frame() -> ExitCode {
+pub fn first_frame(elements: &str) -> ExitCode {
     let (start, mut figures, mut frames) = (Instant::now(), Vec::new(), 0);
     let source = "videotestsrc num-buffers=1000 pattern=black ! video/x-raw,format=NV12,width=1920,height=1080";
-    let description = format!(
-        "{source} ! {} ! queue ! appsink name=sink sync=false max-buffers=1",
-        Job::convert("NV12", "BGR", HD).elements()
-    );
+    let description = format!("{source} ! {elements} ! queue ! appsink name=sink sync=false max-buffers=1");
     let played = play(&description, None, |sample| {
         sample_bytes(sample.buffer().unwrap());
         frames += 1;
@@ -148,21 +145,21 @@ pub fn first_frame() -> ExitCode {
 }
 
 pub fn start(session: &mut Session) {
-    let run = |_| -> [f64; 3] {
-        let output = Command::new(std::env::current_exe().unwrap()).arg(FIRST_FRAME).output().unwrap();
-        serde_json::from_slice(&output.stdout).expect("the pipeline should run")
-    };
-    // The first run warms the driver's cache.
-    let runs: Vec<_> = (0..4).map(run).collect();
-    let [seconds, early, late] = [0, 1, 2].map(|figure| median(runs[1..].iter().map(|run| run[figure]).collect()));
-    let row = Row {
-        job: "NV12 → BGR 1920x1080".into(),
-        cells: vec![Some(seconds), Some(early), Some(late)],
-        ratio: Some(late / early),
-    };
-    session.report.table(
-        "Starting up",
-        &["Seconds to the first frame", "MB at frame 100", "MB at frame 1,000", "Growth"],
-        vec![row],
-    );
+    let cache = std::env::temp_dir().join(format!("gpuvision-cache-{}", std::process::id()));
+    let jobs = session.select([Job::convert("NV12", "BGR", HD), Job::tensor(HD, "bilinear2")]);
+    let rows = jobs.iter().map(|job| {
+        let run = || -> [f64; 3] {
+            let mut command = Command::new(std::env::current_exe().unwrap());
+            command.envs(["CUDA_CACHE_PATH", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR"].map(|name| (name, &cache)));
+            let output = command.args([FIRST_FRAME, &job.elements()]).output().unwrap();
+            serde_json::from_slice(&output.stdout).expect("the pipeline should run")
+        };
+        let (cold, runs) = (run()[0], [run(), run(), run()]);
+        let _ = std::fs::remove_dir_all(&cache);
+        let [warm, early, late] = [0, 1, 2].map(|figure| median(runs.iter().map(|run| run[figure]).collect()));
+        row(job, [cold, warm, early, late].map(Some), Some(late), early)
+    });
+    let columns = ["Seconds to the first frame, cold", "Warm", "MB at frame 100", "MB at frame 1,000", "Growth"];
+    let rows = rows.collect();
+    session.report.table("Starting up", &columns, rows);
 }

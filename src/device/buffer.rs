@@ -17,6 +17,8 @@ use crate::error::{Result, require};
 
 /// Kernels may read one vector beyond a row: 16 pixels of 16 bytes.
 pub(super) const SLACK: usize = 256;
+/// A smaller buffer uploads in the kernels' queue. Waiting for another queue would cost more than overlapping gains.
+const SMALLEST_OVERLAPPED_UPLOAD: usize = 1 << 20;
 
 pub struct Buffer {
     device: Arc<Device>,
@@ -135,7 +137,8 @@ impl Buffer {
         after: &Fence,
         command: impl FnOnce(*mut c_void, u32, *const *mut c_void) -> Result<*mut c_void, i32>,
     ) -> Result<Event> {
-        let event = queues.enqueue(queue, action, after, command)?;
+        let is_small_upload = queue == Queue::Upload && self.size < SMALLEST_OVERLAPPED_UPLOAD;
+        let event = queues.enqueue(if is_small_upload { Queue::Kernel } else { queue }, action, after, command)?;
         self.note_use(queue, &event);
         event.flush();
         Ok(event)

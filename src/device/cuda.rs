@@ -175,14 +175,18 @@ impl SharedBuffer {
     }
 
     fn hand_over(&self, queues: &Arc<Queues>, function: Handover) -> Result<Event> {
-        self.buffer.enqueue(queues, Queue::Kernel, "share a frame with CUDA", &Fence::default(), |on, count, waits| {
-            let mut event = ptr::null_mut();
-            // SAFETY: the queue, the buffer and the events are alive.
-            match unsafe { function(on, 1, &self.buffer.handle.0, count, waits, &mut event) } {
-                0 => Ok(event),
-                code => Err(code),
-            }
-        })
+        // The kernels' flush sends it on. With many streams, each call into the driver waits for its lock.
+        let event =
+            queues.enqueue(Queue::Kernel, "share a frame with CUDA", &Fence::default(), |on, count, waits| {
+                let mut event = ptr::null_mut();
+                // SAFETY: the queue, the buffer and the events are alive.
+                match unsafe { function(on, 1, &self.buffer.handle.0, count, waits, &mut event) } {
+                    0 => Ok(event),
+                    code => Err(code),
+                }
+            })?;
+        self.buffer.note_use(Queue::Kernel, &event);
+        Ok(event)
     }
 }
 

@@ -25,8 +25,9 @@ use target::Target;
 
 /// A stripe's height is a multiple of this, which suits every subsampling, field and work-item.
 const STRIPE_STEP: u32 = 32;
-/// Below this, a transfer's overhead outweighs what overlapping it gains.
-const SMALLEST_STRIPE_BYTES: usize = 1 << 20;
+/// A stripe moves this much in all, and this much each way. With less, its overhead outweighs what overlapping gains.
+const STRIPE_BYTES: usize = 3_000_000;
+const STRIPE_BYTES_EACH_WAY: usize = 256 << 10;
 const MOST_STRIPES: usize = 4;
 
 /// One element's frames, for as long as its caps last.
@@ -122,8 +123,8 @@ impl Flow {
         self.join_stream_of(buffer)?;
         self.make_room()?;
         let fetch = self.outputs.frames_get_mapped();
-        // Each poll is a call into the driver, and only a frame that is fetched needs the answer.
-        let is_idle = fetch && self.is_idle()?;
+        // Each poll is a call into the driver, and only a frame that may be cut into stripes needs the answer.
+        let is_idle = fetch && self.most_stripes() > 1 && self.is_idle()?;
         let lease = self.outputs.lease(&self.queues);
         let mut input = Input::open(&self.queues, buffer, &self.input, &mut self.inbox)?;
         let mut target = Target::open(lease.storage(), &self.output, input.frame.interlaced, fetch)?;
@@ -154,9 +155,13 @@ impl Flow {
         Ok(memory::wrap(lease))
     }
 
+    fn most_stripes(&self) -> usize {
+        let (input, output) = (self.input.size, self.output.size);
+        ((input + output) / STRIPE_BYTES).min(input.min(output) / STRIPE_BYTES_EACH_WAY).clamp(1, MOST_STRIPES)
+    }
+
     fn stripes(&self, several: bool) -> impl Iterator<Item = Range<u32>> + use<> {
-        let (height, bytes) = (self.output.height, self.input.size.min(self.output.size));
-        let count = if several { (bytes / SMALLEST_STRIPE_BYTES).clamp(1, MOST_STRIPES) } else { 1 };
+        let (height, count) = (self.output.height, if several { self.most_stripes() } else { 1 });
         let rows = height.div_ceil(count as u32).next_multiple_of(STRIPE_STEP);
         (0..height).step_by(rows as usize).map(move |top| top..height.min(top + rows))
     }

@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from classify import SIDE, samples, scores
+from classify import SIDE, TO_TENSOR, scores
 from huggingface_hub import hf_hub_download
 from PIL import Image, ImageOps
 from safetensors.numpy import load_file
 from skimage import data
+from tensors import samples
 from to_numpy import to_array
 
 import elements  # noqa: F401 (It starts GStreamer.)
@@ -62,7 +63,7 @@ def main():
         photo.save(folder / f"{name}.png")
         usual = np.asarray(ImageOps.fit(photo, (SIDE, SIDE), Image.Resampling.BICUBIC)) / 255
         usual = ((usual - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1).astype("f4")
-        (sample,) = samples(str(folder / f"{name}.png"))
+        (sample,) = samples(str(folder / f"{name}.png"), TO_TENSOR)
         ours, theirs = scores(model, to_array(sample, "<f4", channels=1, planes=3)), scores(model, usual)
         print(f"{name}: classes {ours.argmax()} and {theirs.argmax()}, scores within {abs(ours - theirs).max():.3f}")
         failed |= ours.argmax() != theirs.argmax()

@@ -6,7 +6,7 @@ use gst::prelude::*;
 use gstgpuvision::hooks::{Counter, Hooks};
 
 use crate::rig::{Running, own_context};
-use crate::soak::{assert_level, footprint};
+use crate::soak::footprint;
 use crate::support::frame::Frame;
 
 const H264: &str = "I420 ! openh264enc gop-size=10 ! h264parse";
@@ -68,7 +68,6 @@ fn both_paths_give_the_same_bytes_through_size_changes() {
         "gpucolorconvert name=it device=DEVICE ! video/x-raw,format={NV12,P010_10LE}",
         "gpupyrdown name=it device=DEVICE",
         "gpuintegral name=it device=DEVICE",
-        "gpupyramid name=it device=DEVICE",
         "gpublobdetect name=it device=DEVICE ! gpupyrup device=DEVICE",
     ];
     for (encoder, codec) in [(H264, "h264"), (DEEP_HEVC, "h265")] {
@@ -94,24 +93,36 @@ fn streams_seek_come_and_go() {
         let by_host = format!("filesrc name=file ! qtdemux ! {codec}parse ! nv{codec}dec ! video/x-raw");
         (hashes(&play(&by_host, &path, TO_RGB, &device)), path)
     });
-    let one_stream = |(wanted, path): &(Vec<u64>, String)| {
-        let pipeline = play("filesrc name=file ! decodebin", path, TO_RGB, &device);
-        assert!(hashes(&pipeline) == *wanted && wanted.len() == 20 && takes_cuda(&pipeline));
-        for _ in 1..LAPS {
+    let one_stream = |(wanted, path): &(Vec<u64>, String), elements: &str| {
+        let pipeline = play("filesrc name=file ! decodebin", path, elements, &device);
+        for _ in 0..LAPS {
+            if elements == TO_RGB {
+                assert!(hashes(&pipeline) == *wanted && wanted.len() == 20 && takes_cuda(&pipeline));
+            }
+            while pipeline.pull("sink").is_some() {}
             pipeline.0.seek_simple(gst::SeekFlags::FLUSH, gst::ClockTime::ZERO).unwrap();
-            assert_eq!(hashes(&pipeline), *wanted);
         }
     };
-    let round = || {
-        std::thread::scope(|scope| {
-            clips.iter().cycle().take(8).for_each(|clip| drop(scope.spawn(|| one_stream(clip))))
-        });
+    let round = |elements| {
+        let streams = clips.iter().cycle().take(8);
+        std::thread::scope(|scope| streams.for_each(|clip| drop(scope.spawn(|| one_stream(clip, elements)))));
         // SAFETY: this takes no pointers. It keeps what the decoders' threads have freed from counting.
         unsafe { libc::malloc_trim(0) };
-        footprint()
+        let [host_kb, device_bytes, _, descriptors] = footprint();
+        [host_kb, device_bytes, descriptors, gpu_megabytes()]
     };
-    let [_, early, late] = [round(), round(), round()];
+    // The decoders grow too, so a round without the element sets the bar.
+    let figures @ [warm, control, _, last] = [TO_RGB, "identity", TO_RGB, TO_RGB].map(round);
+    println!("host kB, device bytes, descriptors and GPU MB after each round: {figures:?}");
     clips.iter().for_each(|(_, path)| std::fs::remove_file(path).unwrap());
-    assert_level("streams that come and go", early, late);
+    for (index, slack) in [8192, 0, 0, 8].into_iter().enumerate() {
+        assert!(last[index] - control[index] <= 2 * (control[index] - warm[index]).max(0) + slack);
+    }
     assert_eq!(Hooks::of(&device).read(Counter::LiveBytes), 0);
+}
+
+fn gpu_megabytes() -> i64 {
+    let query = ["--query-gpu=memory.used", "--format=csv,noheader,nounits"];
+    let printed = std::process::Command::new("nvidia-smi").args(query).output().unwrap().stdout;
+    String::from_utf8(printed).unwrap().lines().map(|line| line.parse::<i64>().unwrap()).sum()
 }

@@ -29,7 +29,7 @@ pub fn footprint() -> [i64; 4] {
     ]
 }
 
-pub fn assert_level(what: &str, early: [i64; 4], late: [i64; 4]) {
+fn assert_level(what: &str, early: [i64; 4], late: [i64; 4]) {
     println!("{what}: host kB, device bytes, threads and descriptors went from {early:?} to {late:?}");
     assert!((0..4).all(|index| late[index] - early[index] <= [8192, 1 << 20, 2, 0][index]));
 }
