@@ -5,6 +5,7 @@
 // ON_CPU             1: a work-item walks whole rows. 0: it takes one vector of each of its rows.
 // HAS_FMA            whether the device fuses multiply and add in hardware
 // FORCES_INLINING    0 for Mesa, which inlines everything itself, and miscompiles what was inlined before
+// ON_POCL            whether the driver is PoCL
 // GROUP_X, GROUP_Y   the work-group's size
 
 // Only multiply_add() may fuse, so that one step gives the same bytes in every program.
@@ -28,6 +29,13 @@
 #define ROLLED _Pragma("unroll 1") for
 #endif
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
+
+// Asks a CPU for the cache line at an address, which need not exist. PoCL's prefetch() does nothing.
+#if ON_CPU && ON_POCL
+#define PREFETCH(at) __builtin_prefetch(at)
+#else
+#define PREFETCH(at)
+#endif
 
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
@@ -76,6 +84,17 @@ typedef struct { vint c[4]; } ints;
 typedef struct { vfloat c[4]; } floats;
 
 typedef union { vint all; int lane[LANES]; } int_lanes;
+
+// Memory on its way in or out, with room for two vectors of four-channel pixels or one of 64-bit channels.
+#define CELLS (8 * LANES)
+#define CELLS_OF(cell)                                                                             \
+    union {                                                                                        \
+        cell by1[CELLS];                                                                           \
+        JOIN(cell, 2) by2[CELLS / 2];                                                              \
+        JOIN(cell, 4) by4[CELLS / 4];                                                              \
+        JOIN(cell, 8) by8[CELLS / 8];                                                              \
+        JOIN(cell, 16) by16[CELLS / 16];                                                           \
+    }
 
 #define OWN_INDEX(i) (i)
 #define LANE_INDEX LANEWISE(int, OWN_INDEX)

@@ -32,21 +32,17 @@ DEFINE_LOAD(4, JOIN(IN_CELL, 4))
 DEFINE_LOAD(8, JOIN(IN_CELL, 8))
 DEFINE_LOAD(16, JOIN(IN_CELL, 16))
 
-// Room for two vectors of four-channel pixels.
-#define IN_CELLS (8 * LANES)
-typedef union {
-    IN_CELL by1[IN_CELLS];
-    JOIN(IN_CELL, 2) by2[IN_CELLS / 2];
-    JOIN(IN_CELL, 4) by4[IN_CELLS / 4];
-    JOIN(IN_CELL, 8) by8[IN_CELLS / 8];
-    JOIN(IN_CELL, 16) by16[IN_CELLS / 16];
-} in_cells;
+typedef CELLS_OF(IN_CELL) in_cells;
 
 INLINE void load_cells(in_cells *cells, const source *in, int plane, int x, int y, int pixels) {
     const int sub = IN_SUB(IN_LEAD(plane)), step = IN_STEP(IN_LEAD(plane)) * IN_UNIT_BYTES;
     const int bytes = pixels / sub * step, start = (uint)x / sub * step;
     const int available = (uint)(in->width + sub - 1) / sub * step - start;
     global const uchar *from = in_row(in, plane, y) + start;
+    // With wide pixels, a CPU would mostly wait for memory.
+    if (step >= 4 * sub)
+        UNROLLED (int i = 0; i < 8; i++)
+            if (64 * i < bytes) PREFETCH(from + 64 * i + 8l * in->stride[plane]);
     if (bytes < IN_CELL_BYTES) {
         cells->by1[0] = from[0] | (bytes == 2 && (IN_ALIGN > 1 || available > 1) ? from[1] << 8 : 0);
         return;
@@ -54,7 +50,7 @@ INLINE void load_cells(in_cells *cells, const source *in, int plane, int x, int 
     const int count = bytes / IN_CELL_BYTES, chunk = MIN(LOWEST_BIT(count), IN_LONGEST_CHUNK);
 #define LOAD_BY(n)                                                                                 \
     if (chunk == n)                                                                                \
-        UNROLLED (int i = 0; i < (n == IN_LONGEST_CHUNK ? IN_CELLS / n : 3); i++)                  \
+        UNROLLED (int i = 0; i < (n == IN_LONGEST_CHUNK ? CELLS / n : 3); i++)                  \
             if (i * n < count)                                                                     \
                 cells->by##n[i] = load_chunk##n(from + i * n * IN_CELL_BYTES,                      \
                                                 available - i * n * IN_CELL_BYTES);

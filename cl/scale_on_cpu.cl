@@ -1,7 +1,5 @@
 // The scaler's filters on a CPU. A band of 16 rows is filtered down its columns and then transposed,
 // so that the filter along its rows works on whole vectors too.
-//
-// PREFETCH(at)    asks for the cache line at an address, which need not exist
 
 // A work-group is one work-item, and its tile is larger than a driver's local memory may be.
 #define SHARED private

@@ -66,15 +66,7 @@ DEFINE_STORE(2, uint2)
 #define EACH_OUT_CHUNK(F) F(4) F(2) F(1)
 #endif
 
-// Room for a vector of four 64-bit channels.
-#define OUT_CELLS (8 * LANES)
-typedef union {
-    OUT_CELL by1[OUT_CELLS];
-    JOIN(OUT_CELL, 2) by2[OUT_CELLS / 2];
-    JOIN(OUT_CELL, 4) by4[OUT_CELLS / 4];
-    JOIN(OUT_CELL, 8) by8[OUT_CELLS / 8];
-    JOIN(OUT_CELL, 16) by16[OUT_CELLS / 16];
-} out_cells;
+typedef CELLS_OF(OUT_CELL) out_cells;
 
 // Lanes 0, `sub`, 2 `sub` ... become units `offset`, `offset + step` ... The cells start as zeros.
 INLINE void put_units(out_cells *cells, vuint units, int offset, int step, int sub) {
@@ -104,7 +96,7 @@ INLINE void store_cells(const out_cells *cells, const target *out, int plane, in
     const int count = bytes / OUT_CELL_BYTES, chunk = MIN(LOWEST_BIT(count), OUT_LONGEST_CHUNK);
 #define FOR_EACH_CHUNK(n)                                                                          \
     if (chunk == n)                                                                                \
-        UNROLLED (int i = 0; i < (n == OUT_LONGEST_CHUNK ? OUT_CELLS / n : 3); i++)                \
+        UNROLLED (int i = 0; i < (n == OUT_LONGEST_CHUNK ? CELLS / n : 3); i++)                \
             if (i * n < count)
 #if STAGED_BYTES
     if (bytes > MIN(chunk * 4, OUT_ALIGN)) {

@@ -92,6 +92,7 @@ impl Recipe {
             ("ON_CPU", self.device.is_cpu()),
             ("HAS_FMA", info.has_fma),
             ("FORCES_INLINING", info.driver != Driver::Rusticl),
+            ("ON_POCL", info.driver == Driver::Pocl),
             ("NATIVE_POWERS", info.driver == Driver::Nvidia),
         ];
         let recipe = flags.into_iter().fold(self.clone(), |recipe, (name, value)| recipe.flag(name, value));

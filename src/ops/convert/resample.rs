@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 
 use super::{COSITED, DOWN, LINEAR_CHROMA, NEAREST, Task, UP, chroma_grids};
 use crate::colour::{self, Arrival, ColourSettings, Step};
-use crate::device::{Argument, Buffer, CAT, Driver};
+use crate::device::{Argument, Buffer, CAT};
 use crate::error::{Result, get_or_try};
 use crate::format::{Format, FrameInfo, Model};
 use crate::geometry::Rect;
@@ -139,12 +139,7 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
         .flag("WEIGHTED", input.format.has_alpha() && settings.scaling.is_some() && !converts_first(task));
     recipe.lanes = lanes;
     if device.is_cpu() {
-        // PoCL's `prefetch` does nothing.
-        let prefetch = if device.info.driver == Driver::Pocl { "__builtin_prefetch(at)" } else { "prefetch(at, 1)" };
-        recipe = recipe
-            .define("PREFETCH(at)", prefetch)
-            .define("TILE_WIDTH", CPU_TILE[0])
-            .define("TILE_HEIGHT", CPU_TILE[1]);
+        recipe = recipe.define("TILE_WIDTH", CPU_TILE[0]).define("TILE_HEIGHT", CPU_TILE[1]);
     } else {
         recipe = recipe.define("TILE_WIDTH", "(GROUP_X * LANES)").define("TILE_HEIGHT", "(GROUP_Y * BLOCK_ROWS)");
         let channels = input.format.channels().len();
