@@ -56,7 +56,7 @@ mod plugin {
         "MIT/X11",
         env!("CARGO_PKG_NAME"),
         env!("CARGO_PKG_NAME"),
-        "Unknown package origin"
+        "The gpuvision project"
     );
 }
 

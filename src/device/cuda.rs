@@ -24,7 +24,7 @@ type Handover =
 /// A device as CUDA knows it.
 #[derive(Clone, Copy)]
 pub struct Cuda {
-    ordinal: c_int,
+    pub ordinal: c_int,
     acquire: Handover,
     release: Handover,
 }

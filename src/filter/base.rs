@@ -59,7 +59,15 @@ impl Base {
 
     /// NVIDIA's decoders choose CUDA's memory whenever it is listed. Before the start, links only need to be possible.
     fn takes_cuda_memory(&self) -> bool {
-        self.queues().map_or_else(|_| cuda::is_in_use(), |queues| queues.device.cuda().is_some())
+        let Ok(queues) = self.queues() else { return cuda::is_in_use() };
+        queues.device.cuda().is_some_and(|cuda| self.upstream_cuda_device().is_none_or(|theirs| theirs == cuda.ordinal))
+    }
+
+    fn upstream_cuda_device(&self) -> Option<i32> {
+        let mut query = gst::query::Context::new("gst.cuda.context");
+        self.obj().sink_pad().peer_query(&mut query);
+        // Its type depends on GStreamer's version.
+        query.context()?.structure().value("cuda-device-id").ok()?.transform::<i32>().ok()?.get().ok()
     }
 
     fn open_device(&self) -> Result<()> {

@@ -85,6 +85,53 @@ fn both_paths_give_the_same_bytes_through_size_changes() {
 }
 
 #[test]
+fn a_device_that_cannot_share_is_not_offered_cuda_frames() {
+    let device = own_context("other-driver");
+    if gst::ElementFactory::make("nvh264dec").build().is_err() && glib::Type::from_name("GstCudaContext").is_none() {
+        // The sign that NVIDIA's elements are loaded.
+        #[derive(Clone, glib::Boxed)]
+        #[boxed_type(name = "GstCudaContext")]
+        struct Posed;
+        Posed::static_type();
+    }
+    for element in ["gpuconvertscale", "gpupyrdown", "gpuintegral", "gpublobdetect"] {
+        let pipeline = Running::prepare(&format!(
+            "{element} name=it device={device} ! gpupyrup device={device} ! video/x-raw ! fakesink"
+        ));
+        let pad = pipeline.element::<gst::Element>("it").static_pad("sink").unwrap();
+        let offers_cuda = || pad.query_caps(None).to_string().contains("memory:CUDAMemory");
+        assert!(offers_cuda(), "{element} could not be linked to a decoder");
+        pipeline.play();
+        assert!(!offers_cuda(), "{element}");
+    }
+}
+
+#[test]
+#[ignore = "needs NVIDIA's decoder"]
+fn frames_from_another_gpu_go_through_the_host() {
+    let path = clip("elsewhere", H264, &[(320, 180)], "mp4mux");
+    let elements = TO_RGB.replace("DEVICE", &own_context("elsewhere"));
+    let pipeline = Running::prepare(&format!(
+        "filesrc name=file ! qtdemux ! h264parse ! nvh264dec ! {elements} ! appsink name=sink"
+    ));
+    pipeline.element::<gst::Element>("file").set_property("location", &path);
+    let (pad, when) = (pipeline.element::<gst::Element>("it").static_pad("sink").unwrap(), gst::PadProbeType::PULL);
+    pad.add_probe(gst::PadProbeType::QUERY_UPSTREAM | when, |_, info| {
+        if let Some(gst::QueryViewMut::Context(query)) = info.query_mut().map(|query| query.view_mut())
+            && query.context().is_some_and(|context| context.structure().has_field("cuda-device-id"))
+        {
+            let mut context = gst::Context::new("gst.cuda.context", true);
+            context.get_mut().unwrap().structure_mut().set("cuda-device-id", 99u32);
+            query.set_context(&context);
+        }
+        gst::PadProbeReturn::Ok
+    });
+    pipeline.play();
+    assert!(hashes(&pipeline).len() == 20 && !takes_cuda(&pipeline));
+    std::fs::remove_file(path).unwrap();
+}
+
+#[test]
 #[ignore = "needs NVIDIA's decoder"]
 fn streams_seek_come_and_go() {
     let device = own_context("seeks");
