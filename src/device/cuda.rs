@@ -70,11 +70,16 @@ impl Cuda {
         }
     }
 
-    /// Whether `address` lies in this device's memory.
+    /// Whether `address` lies in this device's memory, and in a context where it can be copied. Pooled memory has none.
     pub fn holds(&self, address: u64) -> bool {
         attribute(address, cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, -1)
             .is_ok_and(|at| at == self.ordinal)
+            && context_of(address).is_ok_and(|context| !context.is_null())
     }
+}
+
+fn context_of(address: u64) -> Result<cu::CUcontext> {
+    attribute(address, cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT, ptr::null_mut())
 }
 
 /// `value` has the attribute's type.
@@ -137,15 +142,18 @@ impl SharedBuffer {
             cu::cuMemRelease(handle);
             exported.map(|()| mapped)?
         };
-        Ok(Self { buffer: Buffer::imported(device, descriptor, mapped.size - SLACK)?, cuda, mapped })
+        let buffer = Buffer::imported(device, descriptor, mapped.size - SLACK).inspect_err(|_| {
+            // SAFETY: OpenCL takes the descriptor over only when it succeeds.
+            unsafe { libc::close(descriptor) };
+        })?;
+        Ok(Self { buffer, cuda, mapped })
     }
 
     /// Copies `size` bytes, which fit, from CUDA's `address`, and returns once they have been read.
     /// `is_pending` says that other work in their context may still be writing them.
     pub fn fill(&self, address: u64, size: usize, is_pending: bool) -> Result<()> {
         self.buffer.uses(&[Queue::Kernel]).wait()?;
-        let mut context: cu::CUcontext =
-            attribute(address, cu::CUpointer_attribute::CU_POINTER_ATTRIBUTE_CONTEXT, ptr::null_mut())?;
+        let mut context = context_of(address)?;
         let check = |status| check("copy a frame", status);
         // SAFETY: CUDA checks both ranges. The copy runs in the frame's own context, which the frame keeps alive.
         unsafe {
