@@ -30,7 +30,7 @@ fn open_proven(info: DeviceInfo, hooks: &'static Hooks) -> Result<Result<Arc<Dev
         return refusal("This version is known to crash".into());
     }
     let device = Device::open(info, hooks)?;
-    match device.wrong_answer.get_or_try_init(|| hooks.unobserved(|| first_wrong_answer(&device))).copied() {
+    match device.wrong_answer.get_or_try_init(|| hooks.prove(|| first_wrong_answer(&device))).copied() {
         Ok(None) => Ok(Ok(device)),
         Ok(Some(construct)) => refusal(format!("It fails the known-answer check at {construct}")),
         Err(error) => refusal(format!("It cannot run the known-answer check: {error}")),

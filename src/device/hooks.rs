@@ -2,7 +2,8 @@
 //!
 //! A selector `words@device` opens a context of its own, with its own counters and faults.
 //! Its words, joined by `+`, can make the device pose as another:
-//! `discrete`, `integrated`, `cpu`, `no-doubles`, `no-fma`, `other-driver`, and `small` for low limits. Any other word is a label.
+//! `discrete`, `integrated`, `cpu`, `no-doubles`, `no-fma`, `other-driver`, and `small` for low limits.
+//! `unchecked` skips the known-answer check. Any other word is a label.
 //! Each program's source is written to the folder `GPUVISION_TEST_PROGRAMS`, if that is set.
 
 /// A step that can be made to fail.
@@ -62,8 +63,8 @@ impl Hooks {
         Ok(())
     }
 
-    pub fn unobserved<T>(&self, work: impl FnOnce() -> T) -> T {
-        work()
+    pub fn prove<T>(&self, check: impl FnOnce() -> T) -> T {
+        check()
     }
 
     pub(super) fn source(&self, _: &std::ffi::CStr, source: &str) -> String {
@@ -153,10 +154,13 @@ mod enabled {
             (hooks, selector)
         }
 
-        /// Nothing is counted and no fault is injected meanwhile.
-        pub(crate) fn unobserved<T>(&self, work: impl FnOnce() -> T) -> T {
+        /// Runs the known-answer check, in which nothing is counted and no fault is injected.
+        pub(crate) fn prove<T: Default, E>(&self, check: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+            if self.words.split('+').any(|word| word == "unchecked") {
+                return Ok(T::default());
+            }
             self.is_looking_away.store(true, Relaxed);
-            let result = work();
+            let result = check();
             self.is_looking_away.store(false, Relaxed);
             result
         }
