@@ -77,7 +77,11 @@ fn both_paths_give_the_same_bytes_through_size_changes() {
             let by_host = hashes(&play(&format!("{decoder} ! video/x-raw"), &path, elements, &device));
             let uploaded = Hooks::of(&device).read(Counter::UploadedBytes);
             let pipeline = play(&decoder, &path, elements, &device);
-            assert!(hashes(&pipeline) == by_host && by_host.len() > 50, "{codec}: {elements}");
+            let direct = hashes(&pipeline);
+            let differing: Vec<_> =
+                (0..by_host.len()).filter(|&index| direct.get(index) != by_host.get(index)).collect();
+            assert_eq!((direct.len(), differing), (by_host.len(), vec![]), "{codec}: {elements}");
+            assert!(direct.len() > 50, "{codec}: {} frames", direct.len());
             assert!(takes_cuda(&pipeline) && Hooks::of(&device).read(Counter::UploadedBytes) == uploaded, "{elements}");
         }
         std::fs::remove_file(path).unwrap();
