@@ -219,7 +219,7 @@ INLINE ints fixed_matrix(ints p, int4 first, int4 second, int4 third, int top) {
 // No quotient used here is nearer to a tie than 4 ulp, and OpenCL divides within 2.5.
 // A zero divisor comes with a zero factor, so any finite result serves.
 INLINE vint rounded_quotient(float dividend, vint divisor) {
-    return as_vint(dividend / to_vfloat(MAX(divisor, 1)) + ROUNDER) & 0x7fffff;
+    return as_vint(dividend / to_vfloat(max(divisor, 1)) + ROUNDER) & 0x7fffff;
 }
 
 INLINE ints rgb_to_hsv_bytes(ints p, int turn) {
@@ -264,7 +264,7 @@ INLINE floats wrap_hue(floats p) {
         // A float is a 24-bit integer times 2^e, and from e = 3 on, 2^e mod 360 repeats every 12.
         // So an exponent can lose multiples of 12 until the float fits a long.
         const vint bits = as_vint(hue), exponent = bits >> 23 & 255;
-        const vint excess = MAX(exponent - 153, 0) / 12 * 12;
+        const vint excess = max(exponent - 153, 0) / 12 * 12;
         hue = exponent == 255 ? 0.0f : as_vfloat(bits - (excess << 23));
         const WIDE(long) whole = WIDE(convert_long)(hue);
         hue = (hue - to_vfloat(whole)) + to_vfloat(whole % 360);

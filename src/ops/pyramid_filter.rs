@@ -80,8 +80,9 @@ impl Filter {
                 _ => (lanes.min(4), 1),
             };
         }
-        // A pixel of two words is read faster than it is shared.
-        let shares_edges = matches!(kind, Kind::Down) && !device.is_cpu() && pixel_bytes != 8;
+        // A pixel of two words is read faster than it is shared, and sharing takes registers.
+        let shares_edges =
+            matches!(kind, Kind::Down) && !device.is_cpu() && device.info.has_many_registers && pixel_bytes != 8;
         recipe.local_bytes_per_item = usize::from(shares_edges) * rows_per_item * channels * 3 * 4;
         recipe = recipe.flag("SHARES_EDGES", shares_edges);
         recipe = recipe.define("PACKING", packing(device, kind, &input.format.in_words(), &output.format));
