@@ -4,7 +4,7 @@
 //                    number whose bytes fill whole words, or else come to 1 or 2.
 // ON_CPU             1: a work-item walks whole rows. 0: it takes one vector of each of its rows.
 // HAS_FMA            whether the device fuses multiply and add in hardware
-// FORCES_INLINING    0 for Mesa, which inlines everything itself, and miscompiles what was inlined before
+// FORCES_INLINING    0 where the driver is better left to decide
 // ON_POCL            whether the driver is PoCL
 // GROUP_X, GROUP_Y   the work-group's size
 

@@ -183,10 +183,19 @@ fn full_name(name: &str, board: &str) -> String {
 }
 
 impl DeviceInfo {
+    fn is_mesa_before(&self, version: u32) -> bool {
+        let major = self.driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+        self.driver == Driver::Rusticl && major.is_some_and(|major| major < version)
+    }
+
     /// Such a driver would take the process down in the known-answer check.
     pub(crate) fn is_known_to_crash(&self) -> bool {
-        let major = self.driver_version.split('.').next().and_then(|major| major.parse::<u32>().ok());
-        self.driver == Driver::Rusticl && major.is_some_and(|major| major < 23)
+        self.is_mesa_before(23)
+    }
+
+    /// Mesa 25 miscompiles forced inlining, and on a CPU any Mesa takes three times as long over it.
+    pub(crate) fn takes_forced_inlining(&self) -> bool {
+        !self.is_mesa_before(if self.kind == DeviceKind::Cpu { u32::MAX } else { 26 })
     }
 }
 

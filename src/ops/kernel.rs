@@ -91,7 +91,7 @@ impl Recipe {
         let flags = [
             ("ON_CPU", self.device.is_cpu()),
             ("HAS_FMA", info.has_fma),
-            ("FORCES_INLINING", info.driver != Driver::Rusticl),
+            ("FORCES_INLINING", info.takes_forced_inlining()),
             ("ON_POCL", info.driver == Driver::Pocl),
             ("NATIVE_POWERS", info.driver == Driver::Nvidia),
         ];
