@@ -100,11 +100,6 @@ impl Device {
         self.is_suspect.swap(false, Relaxed) && round_trip().is_err()
     }
 
-    /// Whether any thread waits for a command, which on a GPU means that it has work.
-    pub fn is_awaited(&self) -> bool {
-        !self.waiters.is_empty()
-    }
-
     pub fn is_cpu(&self) -> bool {
         self.info.kind == DeviceKind::Cpu
     }

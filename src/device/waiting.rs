@@ -68,10 +68,6 @@ pub(super) fn wait(event: &Event, goal: &Event) -> Result<()> {
 }
 
 impl Waiters {
-    pub(super) fn is_empty(&self) -> bool {
-        self.0.lock().is_empty()
-    }
-
     /// All waiters, if it is this one's turn to poll for them.
     fn led_by(&self, me: &Waiter) -> Option<Vec<Waiter>> {
         let all = self.0.lock();

@@ -124,12 +124,12 @@ impl Flow {
         self.make_room()?;
         let fetch = self.outputs.frames_get_mapped();
         // Each poll is a call into the driver, and only a frame that may be cut into stripes needs the answer.
-        let is_idle = fetch && self.most_stripes() > 1 && !self.queues.device.is_awaited() && self.is_idle()?;
+        let is_idle = fetch && self.most_stripes() > 1 && self.is_idle()?;
         let lease = self.outputs.lease(&self.queues);
         let mut input = Input::open(&self.queues, buffer, &self.input, &mut self.inbox)?;
         let mut target = Target::open(lease.storage(), &self.output, input.frame.interlaced, fetch)?;
 
-        // With frames in flight, of any stream, their transfers overlap one another. A frame alone needs stripes for that.
+        // With frames in flight, their transfers overlap one another. A frame alone needs stripes for that.
         let is_alone = is_idle && input.needs_upload() && target.downloads();
         let may_stripe = is_alone && geometry.reach.is_some() && self.queues.device.info.allows_stripes;
         let mut launches = Launches::new(&self.queues, target.earlier_uses());
