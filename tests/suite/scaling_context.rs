@@ -22,6 +22,7 @@ fn size_and_shape(element: &str, from: &str, offer: &str) -> (i32, i32, gst::Fra
 
 #[test]
 fn sizes_are_negotiated_as_videoconvertscale_does() {
+    init();
     let inputs = [
         "width=1920,height=1080",
         "width=1366,height=768,pixel-aspect-ratio=1/1",
