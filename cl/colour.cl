@@ -79,8 +79,13 @@ INLINE ints dither(floats p, const surroundings *at, float4 top, int4 step, int 
         constant uchar *row = dither_mask + (uint)y % MASK_SIDE * MASK_SIDE + (uint)at->x / span % MASK_SIDE;
 #define THRESHOLD(i) row[(i) / span]
         const vfloat threshold = (to_vfloat(LANEWISE(int, THRESHOLD)) + 0.5f) * (1.0f / 256);
-        const vint steps = to_vint(multiply_add(limited(p.c[c], 1.0f), (vfloat)(PART(top, c) / PART(step, c)), threshold));
-        r.c[c] = min(steps, (vint)((int)PART(top, c) / PART(step, c))) * PART(step, c);
+        const int most = PART(top, c), gap = PART(step, c);
+        const vfloat value = limited(p.c[c], 1.0f);
+        const vint steps = to_vint(multiply_add(value, (vfloat)(PART(top, c) / gap), threshold));
+        r.c[c] = min(steps, (vint)(most / gap)) * gap;
+        // The last step is shorter, such as from 240 to 255, so that white stays white.
+        const int last_gap = most % gap;
+        if (last_gap > 0) r.c[c] = value * most + threshold * last_gap >= most ? most : r.c[c];
     }
     return r;
 }

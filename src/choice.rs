@@ -7,6 +7,14 @@ use crate::device::{Device, DeviceInfo, devices_matching};
 use crate::error::{Cause, Error, Result};
 use crate::ops::first_wrong_answer;
 
+const DEVICE_VARIABLE: &str = "GST_GPUVISION_DEVICE";
+
+/// An absent or empty selector gives way to the environment's.
+pub fn selector_or_default(selector: Option<&str>) -> String {
+    let from_environment = || std::env::var_os(DEVICE_VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
+    selector.filter(|selector| !selector.is_empty()).map_or_else(from_environment, Into::into)
+}
+
 /// The best device that `selector` matches and that passes its check, and why each better one was passed over.
 pub fn open_device(selector: &str) -> Result<(Arc<Device>, Vec<String>)> {
     let (hooks, selector) = Hooks::from_selector(selector);

@@ -90,6 +90,11 @@ impl SourceMap {
         self.xx == 0.0
     }
 
+    /// Whether clockwise becomes anticlockwise, as in a flip.
+    pub(crate) fn mirrors(&self) -> bool {
+        self.xx * self.yy < self.xy * self.yx
+    }
+
     pub(crate) fn keeps_orientation(&self) -> bool {
         self.xx > 0.0 && self.yy > 0.0
     }

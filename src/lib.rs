@@ -28,6 +28,7 @@ mod filter;
 mod flow;
 mod format;
 mod geometry;
+mod log;
 mod memory;
 #[forbid(unsafe_code)]
 mod ops;

@@ -1,38 +1,63 @@
-//! Errors on the bus: one for each failure, from whichever thread meets it first.
+//! Posts an element's errors and warnings on the bus, once each, from whichever thread meets them first.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gst::prelude::*;
+use parking_lot::Mutex;
 
-use crate::device::CAT;
 use crate::error::{Cause, Error};
+use crate::log::{LogScope, log};
 
-/// Speaks for one element. Memory keeps it too, since a failure may come to light in a map.
+/// Output memory keeps a reference to this, because a kernel's failure may only come to light when its frame is mapped.
 #[derive(Default)]
 pub struct Reporter {
     element: glib::WeakRef<gst::Element>,
-    /// Upstream may go on sending after an error. Its repeats stay off the bus until the stream starts afresh.
-    has_reported: AtomicBool,
+    /// Upstream may go on sending frames after an error. The errors of those frames stay off the bus.
+    has_posted_error: AtomicBool,
+    posted_warnings: Mutex<HashSet<String>>,
 }
 
 impl Reporter {
-    pub fn speak_for(&self, element: &gst::Element) {
+    pub fn set_element(&self, element: &gst::Element) {
         self.element.set(Some(element));
     }
 
-    pub fn rearm(&self) {
-        self.has_reported.store(false, Relaxed);
+    pub fn log_scope(&self) -> LogScope {
+        LogScope::enter(|| self.element.upgrade())
     }
 
-    pub fn report(&self, error: &Error) {
-        let Some(element) = self.element.upgrade() else { return gst::error!(CAT, "{error}") };
-        gst::error!(CAT, obj = element, "{error}");
-        if error.claim_announcement() && !self.has_reported.swap(true, Relaxed) {
+    /// Lets the next error through. It is called when a stream starts afresh.
+    pub fn rearm(&self) {
+        self.has_posted_error.store(false, Relaxed);
+    }
+
+    pub fn error(&self, error: &Error) {
+        let _scope = self.log_scope();
+        log!(Error, "{error}");
+        if let Some(element) = self.element.upgrade()
+            && error.claim_announcement()
+            && !self.has_posted_error.swap(true, Relaxed)
+        {
             element.post_error_message(match error.cause() {
                 Cause::Input => gst::error_msg!(gst::StreamError::Format, ("{error}")),
                 Cause::NoDevice => gst::error_msg!(gst::ResourceError::NotFound, ("{error}")),
                 Cause::Driver => gst::error_msg!(gst::LibraryError::Failed, ("{error}")),
             });
+        }
+    }
+
+    pub fn warning(&self, text: &str) {
+        if let Some(element) = self.element.upgrade() {
+            gst::element_warning!(element, gst::StreamError::Format, ("{text}"));
+        }
+    }
+
+    /// For a warning that every frame would repeat.
+    pub fn warning_once(&self, text: String) {
+        let is_new = self.posted_warnings.lock().insert(text.clone());
+        if is_new {
+            self.warning(&text);
         }
     }
 }

@@ -1,92 +1,118 @@
 //! Choosing a converter's output format, colorimetry and chroma siting.
 
 use gst_video::{
-    VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo,
-    VideoTransferFunction,
+    VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFormat, VideoTransferFunction,
 };
 
-use super::{HDR_FIELDS, choices, formats_of, loss, prefer_chroma_site};
+use super::{HDR_FIELDS, best_offer, choices, formats_of, loss, prefer_chroma_site};
 use crate::colour::light::{self, GammaMode, LightSettings, PrimariesMode};
 use crate::colour::matrices;
-use crate::format::{Format, FrameInfo, Model, default_chroma_site, is_limited};
+use crate::format::{Format, FrameInfo, Model, default_chroma_site, default_colorimetry, is_limited};
 
-/// The one of `options` that suits the input best, with its format set.
-pub fn choose_format(from: &FrameInfo, light: &LightSettings, options: &gst::Caps) -> Option<gst::Structure> {
-    let wants_420 = options.structure(0).is_some_and(leads_with_420);
-    let offers = options.iter().flat_map(|option| formats_of(option).into_iter().map(move |format| (option, format)));
-    let (option, format) = offers.min_by_key(|(option, format)| {
-        let misfit = nearest_offer(&natural_colorimetry(from, light, format, from.height), format, option).0;
-        let is_unwanted = misfit.misleads || wants_420 && is_needlessly_fine(&from.format, format);
-        (loss::drops_a_kind(&from.format, format), is_unwanted, loss::rank(&from.format, format), misfit)
-    })?;
-    let mut chosen = option.to_owned();
-    chosen.set("format", format.name);
-    Some(chosen)
+/// Chooses the output's colour fields for one input.
+pub struct ColourChoice<'a> {
+    from: &'a FrameInfo,
+    light: &'a LightSettings,
+    must_tone_map: bool,
 }
 
-/// Lists reach a converter in its own order, finest first, unless their maker insists on another.
-/// An encoder that moves plain 4:2:0 to the front names the profile that every player takes.
+impl<'a> ColourChoice<'a> {
+    /// `preferred` is the first structure that downstream offers.
+    pub fn new(from: &'a FrameInfo, light: &'a LightSettings, preferred: &gst::StructureRef) -> Self {
+        // playbin and `videoconvert ! sink` list the sink's own formats first, and then anything. videoconvert would
+        // take HDR and only relabel it, so an 8-bit sink has to be recognised by that first structure.
+        let must_tone_map = light.gamma_mode == GammaMode::Auto
+            && light::is_hdr(&from.colorimetry)
+            && !preferred.has_field("colorimetry")
+            && formats_of(preferred).iter().all(|format| format.bits() <= 8);
+        Self { from, light, must_tone_map }
+    }
+
+    /// Whether HDR input has to become SDR, even if downstream would also accept it as it is.
+    pub fn must_tone_map(&self) -> bool {
+        self.must_tone_map
+    }
+
+    /// The one of `options` that suits the input best, with its format set.
+    pub fn choose_format(&self, options: &gst::Caps) -> Option<gst::Structure> {
+        let (from, wants_420) = (&self.from.format, options.structure(0).is_some_and(leads_with_420));
+        best_offer(options, |index, option, format| {
+            let misfit = nearest_offer(&self.natural_colorimetry(format, self.from.height), format, option).0;
+            let is_unwanted = misfit.misleads || wants_420 && is_needlessly_fine(from, format);
+            let is_not_the_sinks = self.must_tone_map && index > 0;
+            (loss::drops_a_kind(from, format), is_not_the_sinks, is_unwanted, loss::rank(from, format), misfit)
+        })
+    }
+
+    /// Sets colorimetry and chroma siting as near to the input's as `chosen` allows. Its format and size are fixed.
+    pub fn describe(&self, chosen: &mut gst::StructureRef) {
+        let (Some(&format), Ok(height)) = (formats_of(chosen).first(), chosen.get::<i32>("height")) else { return };
+        let (from, height) = (self.from, height.cast_unsigned());
+        let colorimetry = nearest_offer(&self.natural_colorimetry(&format, height), &format, chosen).1;
+        if light::is_hdr(&from.colorimetry)
+            && colorimetry.parse().is_ok_and(|new| light::transfers_differ(&from.colorimetry, &new))
+        {
+            chosen.remove_fields(HDR_FIELDS);
+        }
+        chosen.set("colorimetry", colorimetry);
+        if format.is_subsampled() {
+            let site = if from.format.is_subsampled() { from.chroma_site } else { default_chroma_site(height) };
+            prefer_chroma_site(chosen, site);
+        }
+    }
+
+    /// Whether whatever reads this format expects SDR with BT.709 primaries, and is unlikely to read the label.
+    fn expects_sdr(&self, to: &Format) -> bool {
+        let from = &self.from.format;
+        let is_shallow = to.bits() < 10 && !(to.model == Model::Yuv && to.bits() >= from.bits());
+        let is_tensor = to.is_float() && !from.is_float();
+        self.must_tone_map || is_shallow || is_tensor || to.model.is_cie()
+    }
+
+    /// What the output has where downstream leaves the choice.
+    fn natural_colorimetry(&self, to: &Format, height: u32) -> VideoColorimetry {
+        let (from, expects_sdr) = (&self.from.colorimetry, self.expects_sdr(to));
+        let may_convert_transfer = expects_sdr && self.light.gamma_mode == GammaMode::Auto;
+        let leaves_hdr = may_convert_transfer && light::is_hdr(from);
+        let leaves_gamut = expects_sdr
+            && self.light.primaries_mode == PrimariesMode::Auto
+            && (leaves_hdr || !light::is_usual_gamut(from));
+        // Linear and logarithmic video stay as they are, except for Lab and Luv, which are computed from sRGB.
+        let becomes_sdr =
+            leaves_hdr || may_convert_transfer && !light::is_sdr(from) && (leaves_gamut || to.model.is_cie());
+        let transfer = match (becomes_sdr, to.model) {
+            (true, Model::Yuv) => VideoTransferFunction::Bt709,
+            (true, _) => VideoTransferFunction::Srgb,
+            (false, _) => from.transfer(),
+        };
+        let primaries = if leaves_gamut { VideoColorPrimaries::Bt709 } else { from.primaries() };
+
+        let keeps_encoding = self.from.format.model == to.model && !leaves_gamut;
+        let matrix = match to.model {
+            Model::Yuv if leaves_hdr => VideoColorMatrix::Bt709,
+            Model::Yuv if keeps_encoding => from.matrix(),
+            Model::Yuv => default_colorimetry(VideoFormat::I420, height).matrix(),
+            Model::Grey => default_colorimetry(VideoFormat::Gray8, height).matrix(),
+            _ => VideoColorMatrix::Rgb,
+        };
+        let is_limited = if keeps_encoding { self.from.has_limited_range() } else { to.model == Model::Yuv };
+        let range = if is_limited { VideoColorRange::Range16_235 } else { VideoColorRange::Range0_255 };
+        VideoColorimetry::new(range, matrix, transfer, primaries)
+    }
+}
+
+/// Downstream's lists normally come back in the converter's own order, finest first. An encoder that moves plain 4:2:0
+/// to the front does so because that is the profile which every player takes.
 fn leads_with_420(option: &gst::StructureRef) -> bool {
     formats_of(option)
         .first()
         .is_some_and(|first| first.subsampling == (2, 2) && first.bits() == 8 && !first.has_alpha())
 }
 
-/// Whether `to` is YUV beyond 4:2:0 that the input does not bring along.
+/// Whether `to` is YUV with finer chroma than 4:2:0, although the input is not in such a format itself.
 fn is_needlessly_fine(from: &Format, to: &Format) -> bool {
     let is_kept = from.subsampling == to.subsampling && from.depth() >= to.depth() || !from.is_subsampled();
     to.model == Model::Yuv && to.subsampling.1 == 1 && !(from.model == Model::Yuv && is_kept)
-}
-
-/// Sets colorimetry and chroma siting as near to the input's as `chosen` allows. Its format and size are fixed.
-pub fn describe_colour(from: &FrameInfo, light: &LightSettings, chosen: &mut gst::StructureRef) {
-    let (Some(&format), Ok(height)) = (formats_of(chosen).first(), chosen.get::<i32>("height")) else { return };
-    let height = height.cast_unsigned();
-    let colorimetry = nearest_offer(&natural_colorimetry(from, light, &format, height), &format, chosen).1;
-    if light::is_hdr(&from.colorimetry)
-        && colorimetry.parse().is_ok_and(|new| light::differences(&from.colorimetry, &new)[0])
-    {
-        chosen.remove_fields(HDR_FIELDS);
-    }
-    chosen.set("colorimetry", colorimetry);
-    if format.is_subsampled() {
-        let site = if from.format.is_subsampled() { from.chroma_site } else { default_chroma_site(height) };
-        prefer_chroma_site(chosen, site);
-    }
-}
-
-/// What the output has where downstream leaves the choice.
-fn natural_colorimetry(from: &FrameInfo, light: &LightSettings, to: &Format, height: u32) -> VideoColorimetry {
-    // Eight bits are too few for HDR or a wide gamut, and what takes them seldom reads the label.
-    let is_shallow = to.bits() < 10 && !(to.model == Model::Yuv && to.bits() >= from.format.bits());
-    let leaves_hdr = is_shallow && light.gamma_mode == GammaMode::Auto && light::is_hdr(&from.colorimetry);
-    let leaves_gamut = is_shallow
-        && light.primaries_mode == PrimariesMode::Auto
-        && (leaves_hdr || !light::is_usual_gamut(&from.colorimetry));
-    let transfer = match (
-        leaves_hdr || leaves_gamut && light.gamma_mode == GammaMode::Auto && !light::is_sdr(&from.colorimetry),
-        to.model,
-    ) {
-        (true, Model::Yuv) => VideoTransferFunction::Bt709,
-        (true, _) => VideoTransferFunction::Srgb,
-        (false, _) => from.colorimetry.transfer(),
-    };
-    let primaries = if leaves_gamut { VideoColorPrimaries::Bt709 } else { from.colorimetry.primaries() };
-    let keeps_encoding = from.format.model == to.model && to.model != Model::Grey && !leaves_gamut;
-    let usual_matrix = |format| {
-        VideoInfo::builder(format, 1, height)
-            .build()
-            .map_or(VideoColorMatrix::Bt709, |info| info.colorimetry().matrix())
-    };
-    let matrix = match to.model {
-        Model::Yuv if keeps_encoding => from.colorimetry.matrix(),
-        Model::Yuv => usual_matrix(VideoFormat::I420),
-        Model::Grey => usual_matrix(VideoFormat::Gray8),
-        _ => VideoColorMatrix::Rgb,
-    };
-    let is_limited = if keeps_encoding { from.has_limited_range() } else { to.model == Model::Yuv };
-    let range = if is_limited { VideoColorRange::Range16_235 } else { VideoColorRange::Range0_255 };
-    VideoColorimetry::new(range, matrix, transfer, primaries)
 }
 
 /// How far a colorimetry is from the natural one. Earlier fields outweigh later ones.
@@ -111,7 +137,8 @@ impl Misfit {
                 Model::Yuv => offer.matrix().kr_kb().is_err(),
                 _ => is_limited(model, offer) && !is_limited(model, natural),
             },
-            changes_of_light: light::differences(offer, natural).map(u8::from).iter().sum(),
+            changes_of_light: u8::from(light::transfers_differ(offer, natural))
+                + u8::from(light::gamuts_differ(offer, natural)),
             change_of_samples: (1e6 * weights.map(|(a, b)| (a - b).abs()).sum::<f64>()) as u32,
             changes_of_label: [
                 same_curve,

@@ -11,11 +11,13 @@ pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 3] {
     ]
 }
 
-/// Less is better. Earlier entries outweigh all later ones.
-pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
+fn precision(format: &Format) -> u32 {
+    if format.sample == SampleType::Half { 11 } else { format.bits() }
+}
+
+/// What a conversion loses. Less is better, and earlier entries outweigh all later ones.
+pub fn losses(from: &Format, to: &Format) -> impl Ord + use<> {
     let alpha_bits = |format: &Format| format.channels().get(ALPHA).map_or(0, |alpha| alpha.bits);
-    let pixels_per_chroma = |format: &Format| format.subsampling.0 * format.subsampling.1;
-    let precision = |format: &Format| if format.sample == SampleType::Half { 11 } else { format.bits() };
     let has_colour = from.model != Model::Grey;
     let coarser = |from: u32, to: u32| if has_colour { to / from.min(to) } else { 1 };
     let losses = [
@@ -26,6 +28,12 @@ pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
         // RGB is one step from every model, and others are two.
         u32::from(from.model != to.model) + u32::from(![from.model, Model::Rgb].contains(&to.model)),
     ];
+    (drops_a_kind(from, to), losses)
+}
+
+/// Orders formats by their losses, and then by how little they change.
+pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
+    let pixels_per_chroma = |format: &Format| format.subsampling.0 * format.subsampling.1;
     let changes = [
         precision(to).saturating_sub(precision(from)),
         pixels_per_chroma(from).abs_diff(pixels_per_chroma(to)),
@@ -35,5 +43,5 @@ pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
         u32::from(to.big_endian),
         u32::from(from.name != to.name),
     ];
-    (drops_a_kind(from, to), losses, changes)
+    (losses(from, to), changes)
 }

@@ -1,6 +1,7 @@
 //! Caps: what the elements offer, and what they choose. Nothing here touches a device.
 
 pub mod colour;
+pub mod keeping;
 pub mod loss;
 pub mod size;
 
@@ -114,20 +115,47 @@ pub fn forget_pyramid(structure: &mut gst::StructureRef) {
 }
 
 /// The first of `options` that has the format of lowest rank, with that format set.
-pub fn best_format<R: Ord>(options: &gst::Caps, rank: impl Fn(&Format) -> R) -> Option<gst::Structure> {
+pub fn best_format<R: Ord>(options: &gst::Caps, rank: impl Fn(&Format) -> R) -> gst::Caps {
+    best_offer(options, |_, _, format| rank(format)).into_iter().collect()
+}
+
+/// As `best_format`, where the rank also depends on the structure that offers the format and on its index.
+fn best_offer<R: Ord>(
+    options: &gst::Caps,
+    rank: impl Fn(usize, &gst::StructureRef, &Format) -> R,
+) -> Option<gst::Structure> {
+    let offers = options.iter().enumerate();
     let offers =
-        options.iter().flat_map(|structure| formats_of(structure).into_iter().map(move |format| (structure, format)));
-    let (structure, format) = offers.min_by_key(|(_, format)| rank(format))?;
-    let mut chosen = structure.to_owned();
+        offers.flat_map(|(index, option)| formats_of(option).into_iter().map(move |format| (index, option, format)));
+    let (_, option, format) = offers.min_by_key(|(index, option, format)| rank(*index, option, format))?;
+    let mut chosen = option.to_owned();
     chosen.set("format", format.name);
     Some(chosen)
 }
 
 /// Fixes whatever is still open.
-pub fn fixated(structure: Option<gst::Structure>) -> gst::Caps {
-    let mut caps: gst::Caps = structure.into_iter().collect();
+pub fn fixated(mut caps: gst::Caps) -> gst::Caps {
     caps.fixate();
     caps
+}
+
+pub fn fixated_structure(structure: &gst::StructureRef) -> gst::Caps {
+    fixated(structure.to_owned().into())
+}
+
+/// Whether the field has one integer or fraction, and not a range or a list.
+pub fn is_fixed_field(structure: &gst::StructureRef, field: &str) -> bool {
+    structure.value(field).is_ok_and(|value| value.is::<i32>() || value.is::<gst::Fraction>())
+}
+
+pub fn swap_field_order(caps: &mut gst::Caps) {
+    for structure in caps.make_mut().iter_mut() {
+        match structure.get("field-order") {
+            Ok("top-field-first") => structure.set("field-order", "bottom-field-first"),
+            Ok("bottom-field-first") => structure.set("field-order", "top-field-first"),
+            _ => {}
+        }
+    }
 }
 
 /// Sets the chroma siting, unless the structure rules this one out.

@@ -2,17 +2,18 @@
 
 use gst::Fraction;
 
+use super::formats_of;
 use crate::scale::Shape;
 
-const PIXEL_SHAPE: &str = "pixel-aspect-ratio";
+pub const PIXEL_ASPECT: &str = "pixel-aspect-ratio";
 
 /// Lets the other pad have any size and pixel shape.
 pub fn open_size(structure: &mut gst::StructureRef) {
     for side in ["width", "height"] {
         structure.set(side, gst::IntRange::new(1, i32::MAX));
     }
-    if structure.has_field(PIXEL_SHAPE) {
-        structure.set(PIXEL_SHAPE, gst::FractionRange::new(Fraction::new(1, i32::MAX), Fraction::new(i32::MAX, 1)));
+    if structure.has_field(PIXEL_ASPECT) {
+        structure.set(PIXEL_ASPECT, gst::FractionRange::new(Fraction::new(1, i32::MAX), Fraction::new(i32::MAX, 1)));
     }
 }
 
@@ -35,12 +36,20 @@ impl Allowed<'_> {
         copy.get::<i32>(field).map_or(wanted, |side| side.max(1) as u128)
     }
 
+    /// The allowed multiple of `step` that is nearest to `ideal`, or `side` if neither of those beside it is allowed.
+    fn multiple(&self, field: &str, side: u128, ideal: f64, step: u32) -> u128 {
+        let below = side - side % u128::from(step);
+        let allowed = [below + u128::from(step), below].into_iter().filter(|&near| self.side(field, near) == near);
+        let distance = |near: &u128| (*near as f64 - ideal).abs();
+        allowed.min_by(|a, b| distance(a).total_cmp(&distance(b))).filter(|_| below != side).unwrap_or(side)
+    }
+
     fn pixel(&self, wanted: Fraction) -> Fraction {
         let mut copy = self.0.to_owned();
-        if copy.has_field(PIXEL_SHAPE) {
-            copy.fixate_field_nearest_fraction(PIXEL_SHAPE, wanted);
+        if copy.has_field(PIXEL_ASPECT) {
+            copy.fixate_field_nearest_fraction(PIXEL_ASPECT, wanted);
         }
-        copy.get(PIXEL_SHAPE).unwrap_or(wanted)
+        copy.get(PIXEL_ASPECT).unwrap_or(wanted)
     }
 }
 
@@ -61,8 +70,8 @@ pub fn choose_size(picture: Shape, prefers_square: bool, chosen: &mut gst::Struc
     let keeping_width = (width, allowed.side("height", ideal_height));
     let border_if_height_is_kept = keeping_height.0.abs_diff(ideal_width) * height;
     let border_if_width_is_kept = keeping_width.1.abs_diff(ideal_height) * width;
-    let pixel_is_given = prefers_square || chosen.get::<Fraction>(PIXEL_SHAPE).is_ok();
-    let size = match (chosen.get::<i32>("width").is_ok(), chosen.get::<i32>("height").is_ok()) {
+    let pixel_is_given = prefers_square || chosen.get::<Fraction>(PIXEL_ASPECT).is_ok();
+    let mut size = match (chosen.get::<i32>("width").is_ok(), chosen.get::<i32>("height").is_ok()) {
         _ if pixel == exact => (width, height),
         (true, _) => keeping_width,
         (_, true) => keeping_height,
@@ -70,9 +79,17 @@ pub fn choose_size(picture: Shape, prefers_square: bool, chosen: &mut gst::Struc
         _ if border_if_width_is_kept < border_if_height_is_kept => keeping_width,
         _ => keeping_height,
     };
+    // Encoders refuse 4:2:0 with an odd side.
+    if prefers_square
+        && let Some((step_across, step_down)) = formats_of(chosen).first().map(|format| format.subsampling)
+    {
+        let aspect = across as f64 / down as f64;
+        size.0 = allowed.multiple("width", size.0, size.1 as f64 * aspect, step_across);
+        size.1 = allowed.multiple("height", size.1, size.0 as f64 / aspect, step_down);
+    }
     chosen.set("width", size.0 as i32);
     chosen.set("height", size.1 as i32);
-    if chosen.has_field(PIXEL_SHAPE) || pixel != Fraction::new(1, 1) {
-        chosen.set(PIXEL_SHAPE, pixel);
+    if chosen.has_field(PIXEL_ASPECT) || pixel != Fraction::new(1, 1) {
+        chosen.set(PIXEL_ASPECT, pixel);
     }
 }

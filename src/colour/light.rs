@@ -62,6 +62,16 @@ pub struct LightSettings {
     pub source_peak: f64,
 }
 
+impl LightSettings {
+    /// The elements' default: convert whatever would look wrong if it were only relabelled.
+    pub const AUTO: Self = Self {
+        gamma_mode: GammaMode::Auto,
+        primaries_mode: PrimariesMode::Auto,
+        tone_map: ToneMap::Bt2390,
+        source_peak: 0.0,
+    };
+}
+
 /// From a coded value to light, both in 0..1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Curve {
@@ -140,12 +150,13 @@ pub fn is_usual_gamut(colorimetry: &VideoColorimetry) -> bool {
     matches!(colorimetry.primaries(), Unknown | Bt709 | Smpte170m | Smpte240m | Bt470bg | Ebu3213)
 }
 
-/// Whether the curves are of different families, and whether the gamuts are.
-pub fn differences(a: &VideoColorimetry, b: &VideoColorimetry) -> [bool; 2] {
-    [
-        a.transfer() != b.transfer() && !(is_sdr(a) && is_sdr(b)),
-        a.primaries() != b.primaries() && !(is_usual_gamut(a) && is_usual_gamut(b)),
-    ]
+/// Whether the transfer functions are of different families.
+pub fn transfers_differ(a: &VideoColorimetry, b: &VideoColorimetry) -> bool {
+    a.transfer() != b.transfer() && !(is_sdr(a) && is_sdr(b))
+}
+
+pub fn gamuts_differ(a: &VideoColorimetry, b: &VideoColorimetry) -> bool {
+    a.primaries() != b.primaries() && !(is_usual_gamut(a) && is_usual_gamut(b))
 }
 
 fn pq_code(nits: f64) -> f64 {
@@ -165,9 +176,8 @@ pub struct Light {
 impl Light {
     pub fn between(input: &FrameInfo, output: &FrameInfo, settings: &LightSettings) -> Self {
         let (from, to) = (&input.colorimetry, &output.colorimetry);
-        let [curves_differ, gamuts_differ] = differences(from, to);
         let mut gamut = match settings.primaries_mode {
-            PrimariesMode::Auto if gamuts_differ => vec![
+            PrimariesMode::Auto if gamuts_differ(from, to) => vec![
                 affine(matrices::between_primaries(from.primaries(), to.primaries(), true)),
                 Step::IntoGamut { luminance: matrices::luminance(to.primaries()) },
             ],
@@ -181,7 +191,7 @@ impl Light {
         };
         let curves = match settings.gamma_mode {
             GammaMode::Remap => [from, to].map(|side| Curve::named(side.transfer())),
-            GammaMode::Auto if curves_differ => [from, to].map(|side| Curve::displayed(side.transfer())),
+            GammaMode::Auto if transfers_differ(from, to) => [from, to].map(|side| Curve::displayed(side.transfer())),
             // The input's curve serves both ways, so that greys stay put.
             _ if settings.primaries_mode == PrimariesMode::Auto => [Curve::displayed(from.transfer()); 2],
             _ => [Curve::LINEAR; 2],
@@ -242,12 +252,7 @@ fn tone_curve(source_peak: f64, display_peak: f64) -> [f32; 3] {
 mod tests {
     use super::*;
 
-    const AUTO: LightSettings = LightSettings {
-        gamma_mode: GammaMode::Auto,
-        primaries_mode: PrimariesMode::Auto,
-        tone_map: ToneMap::Bt2390,
-        source_peak: 0.0,
-    };
+    const AUTO: LightSettings = LightSettings::AUTO;
 
     fn light(from: &str, to: &str, settings: LightSettings) -> Light {
         gst::init().unwrap();

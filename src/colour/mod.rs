@@ -14,9 +14,10 @@ mod values;
 
 use gst_video::VideoMatrixMode;
 
+use crate::format::{Format, FrameInfo};
 pub use dither::Mask;
 pub use light::{Light, LightSettings};
-pub use planner::{Arrival, plan};
+pub use planner::{Arrival, plan, plan_border};
 pub use step::{Step, Steps};
 
 /// What a user can set about a conversion's colours.
@@ -25,14 +26,53 @@ pub struct ColourSettings {
     pub zero_low_bits: bool,
     pub matrix_mode: VideoMatrixMode,
     pub light: LightSettings,
-    /// The output's alpha is the input's times the first, or with `None` is the second, which also serves an input without.
-    pub alpha: (Option<f64>, f64),
-    /// With the step between the values that it leaves, counted at 8 or 16 bits.
-    pub dither: Option<(Mask, u32)>,
-    /// The mean and the standard deviation of R, G and B.
-    pub normalisation: Option<[[f64; 3]; 2]>,
-    /// ARGB.
+    pub alpha: Alpha,
+    pub dither: Option<Dither>,
+    pub normalisation: Option<Normalisation>,
+    /// The colour around a letterboxed picture, as ARGB.
     pub border: u32,
+}
+
+/// How the output gets its alpha.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Alpha {
+    /// The input's alpha is multiplied by this. With `None`, it is ignored.
+    pub gain: Option<f64>,
+    /// The alpha from 0 to 1 where the input has none, or its own is ignored.
+    pub constant: f64,
+}
+
+impl Default for Alpha {
+    fn default() -> Self {
+        Self { gain: Some(1.0), constant: 1.0 }
+    }
+}
+
+impl Alpha {
+    pub fn changes_input_alpha(&self) -> bool {
+        self.gain != Some(1.0)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Dither {
+    pub mask: Mask,
+    /// The step between output values, counted at 8 bits or, for deeper formats, at 16.
+    pub quantization: u32,
+}
+
+impl Dither {
+    /// Floats are not rounded, and a dithered hue would wrap around.
+    pub fn applies_to(&self, format: &Format) -> bool {
+        !format.is_float() && !format.model.has_hue()
+    }
+}
+
+/// out = (v − mean) / std, for R, G and B from 0 to 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Normalisation {
+    pub mean: [f64; 3],
+    pub std: [f64; 3],
 }
 
 impl Default for ColourSettings {
@@ -41,10 +81,10 @@ impl Default for ColourSettings {
             zero_low_bits: false,
             matrix_mode: VideoMatrixMode::Full,
             light: LightSettings::default(),
-            alpha: (Some(1.0), 1.0),
+            alpha: Alpha::default(),
             dither: None,
             normalisation: None,
-            border: 0,
+            border: 0xff00_0000,
         }
     }
 }
@@ -63,13 +103,19 @@ pub struct LiveValues {
 }
 
 impl ColourSettings {
+    /// Whether the input's alpha reaches the output. Only then is colour weighted by alpha when it is resized.
+    pub fn carries_alpha(&self, input: &FrameInfo, output: &FrameInfo) -> bool {
+        input.format.has_alpha() && output.format.has_alpha() && self.alpha.gain.is_some()
+    }
+
     pub fn live_values(&self, light: &Light) -> LiveValues {
-        let [mean, deviation] = self.normalisation.unwrap_or([[0.0; 3], [1.0; 3]]);
+        let Normalisation { mean, std: deviation } =
+            self.normalisation.unwrap_or(Normalisation { mean: [0.0; 3], std: [1.0; 3] });
         LiveValues {
             gain: deviation.map(|deviation| deviation.recip() as f32),
             offset: [0, 1, 2].map(|channel| (-mean[channel] / deviation[channel]) as f32),
-            alpha_gain: self.alpha.0.unwrap_or(0.0) as f32,
-            alpha: self.alpha.1 as f32,
+            alpha_gain: self.alpha.gain.unwrap_or(0.0) as f32,
+            alpha: self.alpha.constant as f32,
             tone: light.tone,
             border: self.border.rotate_left(8).to_be_bytes().map(u32::from),
         }

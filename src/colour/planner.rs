@@ -1,10 +1,12 @@
 //! Lists the steps from one format's samples to another's.
 
-use super::light::Curve;
+use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoTransferFunction};
+
+use super::light::{self, Curve};
 use super::matrices::{self, Affine};
 use super::tidy::tidy;
 use super::values::Values;
-use super::{ColourSettings, Light, Step, Steps};
+use super::{ColourSettings, Dither, Light, Step, Steps};
 use crate::format::{ALPHA, Depth, Format, FrameInfo, Model, SampleType};
 
 /// How pixels reach the steps.
@@ -25,10 +27,14 @@ impl Arrival {
 /// The steps from samples as read to samples to write.
 pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, arrival: Arrival) -> Steps {
     let (from, to, is_scaled) = (&input.format, &output.format, matches!(arrival, Arrival::Scaled));
-    let [start, mut end] = Values::ends(input, output, settings.matrix_mode);
+    let [mut start, mut end] = Values::ends(input, output, settings.matrix_mode);
     let light = Light::between(input, output, &settings.light).steps;
+    if [start.model, end.model] == [Model::Grey; 2] && start.limited_range == end.limited_range && light.is_empty() {
+        // Depth cameras are labelled as limited range but use every code, so their values are taken as they are.
+        (start.limited_range, end.limited_range) = (false, false);
+    }
     let stays_in_range =
-        !input.has_limited_range() && matches!(from.model, Model::Grey | Model::Rgb | Model::Hsv | Model::Hls);
+        !start.limited_range && matches!(from.model, Model::Grey | Model::Rgb | Model::Hsv | Model::Hls);
     let needs_clip = !from.is_float() && (is_scaled || !stays_in_range);
     let mut planner = Planner { steps: Vec::new(), now: start, needs_clip, dither: None };
 
@@ -63,9 +69,30 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     tidy(planner.steps)
 }
 
+/// The steps from the border's colour, which is 8-bit RGBA, to samples to write.
+///
+/// The border of SDR input has the input's transfer function, so that it matches the same grey in the picture.
+/// With any other input it is an SDR colour all the same.
+pub fn plan_border(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings) -> Steps {
+    let sides = [&input.colorimetry, &output.colorimetry];
+    let transfer = sides.into_iter().find(|side| light::is_sdr(side)).map(VideoColorimetry::transfer);
+    let primaries = sides.into_iter().find(|side| light::is_usual_gamut(side)).map(VideoColorimetry::primaries);
+    let border = FrameInfo {
+        colorimetry: VideoColorimetry::new(
+            VideoColorRange::Range0_255,
+            VideoColorMatrix::Rgb,
+            transfer.unwrap_or(VideoTransferFunction::Bt709),
+            primaries.unwrap_or(VideoColorPrimaries::Bt709),
+        ),
+        ..FrameInfo::packed(Format::by_name("RGBA").expect("the catalogue has RGBA"), 1, 1)
+    };
+    let ColourSettings { matrix_mode, alpha, .. } = ColourSettings::default();
+    plan(&border, output, &ColourSettings { matrix_mode, alpha, ..*settings }, Arrival::AS_STORED)
+}
+
 /// The step that rounds the output, if that is to dither. Sixteen bits have no need, and a hue would wrap.
 fn dithering(to: &Format, settings: &ColourSettings) -> Option<Step> {
-    let (mask, quantum) = settings.dither.filter(|_| !to.is_float() && !to.model.has_hue())?;
+    let Dither { mask, quantization: quantum } = settings.dither.filter(|dither| dither.applies_to(to))?;
     let counted_at = to.bits().next_multiple_of(8);
     let step =
         bit_counts(to).map(|bits| (1 << quantum.max(1).ilog2().saturating_sub(counted_at - bits)).min(1 << (bits - 1)));
@@ -107,7 +134,7 @@ impl Planner {
         let rounding = if to.is_subsampled() { self.steps.pop() } else { None };
         self.steps.extend(matches!(arrival, Arrival::ConvertedFirst).then_some(Step::Scale));
         let (in_floats, top) = (self.now.in_floats || rounding.is_some(), self.now.top[ALPHA]);
-        match (settings.alpha.0.filter(|_| from.has_alpha()), settings.alpha.1, in_floats) {
+        match (settings.alpha.gain.filter(|_| from.has_alpha()), settings.alpha.constant, in_floats) {
             _ if !to.has_alpha() => {}
             (Some(1.0), ..) => {}
             (None, 1.0, true) => self.push(Step::OpaqueFloats),
@@ -340,9 +367,9 @@ fn bit_counts(format: &Format) -> [u32; 4] {
 
 #[cfg(test)]
 mod tests {
-    use super::super::Mask;
     use super::super::light::{GammaMode, LightSettings};
     use super::super::step::Held;
+    use super::super::{Alpha, Mask};
     use super::*;
     use crate::format::pictures;
 
@@ -363,7 +390,12 @@ mod tests {
         gst::init().unwrap();
         let usual = ColourSettings::default();
         let light = LightSettings { gamma_mode: GammaMode::Remap, ..usual.light };
-        let unusual = ColourSettings { dither: Some((Mask::Bayer, 4)), alpha: (Some(0.5), 0.5), light, ..usual };
+        let unusual = ColourSettings {
+            dither: Some(Dither { mask: Mask::Bayer, quantization: 4 }),
+            alpha: Alpha { gain: Some(0.5), constant: 0.5 },
+            light,
+            ..usual
+        };
         let frames: Vec<_> = pictures().iter().map(|format| frame(format.name)).collect();
         for (from, to) in frames.iter().flat_map(|from| frames.iter().map(move |to| (from, to))) {
             let chroma_gain = if from.format.is_subsampled() { 4 } else { 1 };

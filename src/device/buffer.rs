@@ -12,8 +12,9 @@ use opencl3::types::CL_NON_BLOCKING;
 use parking_lot::Mutex;
 
 use super::hooks::{Counter, Fault};
-use super::{CAT, Device, Driver, Event, Fence, Handle, Queue, Queues};
+use super::{Device, Driver, Event, Fence, Handle, Queue, Queues};
 use crate::error::{Result, require};
+use crate::log::log;
 
 /// Kernels may read one vector beyond a row: 16 pixels of 16 bytes.
 pub(super) const SLACK: usize = 256;
@@ -103,7 +104,7 @@ impl Buffer {
             .and_then(|()| make())
             .map_err(device.failed_to(&format!("allocate {size} bytes")))?;
         if owns_memory {
-            gst::debug!(CAT, "allocated {size} bytes");
+            log!(Debug, "allocated {size} bytes");
             device.hooks.count(Counter::Allocations, 1);
             device.hooks.count(Counter::LiveBytes, size as i64);
         }
@@ -156,7 +157,7 @@ impl Buffer {
         from: *const u8,
         after: &Fence,
     ) -> Result<Event> {
-        gst::log!(CAT, "upload of {} bytes", range.len());
+        log!(Log, "upload of {} bytes", range.len());
         self.device.hooks.count(Counter::UploadedBytes, range.len() as i64);
         // SAFETY: the caller vouches for the pointer, and the driver checks the range.
         self.enqueue(queues, Queue::Upload, "upload a frame", after, |on, count, waits| unsafe {
@@ -185,7 +186,7 @@ impl Buffer {
         to: *mut u8,
         after: &Fence,
     ) -> Result<Event> {
-        gst::log!(CAT, "download of {} bytes", range.len());
+        log!(Log, "download of {} bytes", range.len());
         self.device.hooks.count(Counter::DownloadedBytes, range.len() as i64);
         // SAFETY: the caller vouches for the pointer, and the driver checks the range.
         self.enqueue(queues, Queue::Download, "download a frame", after, |on, count, waits| unsafe {
@@ -203,13 +204,17 @@ impl Buffer {
     }
 
     /// Waits for the kernels that use the buffer, and copies `count` values out of it.
-    pub fn read<T: bytemuck::Pod>(&self, queues: &Arc<Queues>, count: usize) -> Result<Vec<T>> {
+    pub fn read<T: bytemuck::Pod + Send>(&self, queues: &Arc<Queues>, count: usize) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); count];
         self.uses(&[Queue::Kernel]).wait()?;
         if count > 0 {
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut values);
-            // SAFETY: `bytes` is not touched until the wait has ended.
-            unsafe { self.download(queues, 0..bytes.len(), bytes.as_mut_ptr(), &Fence::default()) }?.wait()?;
+            // SAFETY: the values are not touched until the download has ended.
+            let download = unsafe { self.download(queues, 0..bytes.len(), bytes.as_mut_ptr(), &Fence::default()) }?;
+            if let Err(error) = download.wait() {
+                Fence::from(download).settle_and_drop(values);
+                return Err(error);
+            }
         }
         Ok(values)
     }

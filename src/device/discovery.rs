@@ -8,8 +8,9 @@ use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, ClError, DLOPEN_RUNTIME_LO
 use opencl3::platform::{Platform, get_platforms};
 use parking_lot::Mutex;
 
-use super::{CAT, Handle, failed_to};
+use super::{Handle, failed_to};
 use crate::error::{Cause, Error, Result};
+use crate::log::log;
 
 const NO_LIBRARY: &str = "The OpenCL library libOpenCL.so.1 was not found. Install it \
     (ocl-icd-libopencl1 on Debian and Ubuntu) and your GPU's OpenCL driver, or pocl-opencl-icd to run on the CPU";
@@ -104,7 +105,7 @@ pub fn list_devices() -> Result<Vec<DeviceInfo>> {
         for id in platform.get_devices(cl::CL_DEVICE_TYPE_GPU | cl::CL_DEVICE_TYPE_CPU).unwrap_or_default() {
             match describe(platform, Device::new(id), devices.len()) {
                 Ok(info) => devices.extend(info),
-                Err(error) => gst::warning!(CAT, "skipping a device that cannot be queried: {error}"),
+                Err(error) => log!(Warning, "skipping a device that cannot be queried: {error}"),
             }
         }
     }
@@ -125,7 +126,7 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
     let ieee = cl::CL_FP_ROUND_TO_NEAREST | cl::CL_FP_INF_NAN;
     let has_numbers = has_longs && device.single_fp_config()? & ieee == ieee && device.endian_little()?;
     if is_too_old || !(has_numbers && device.available()? && device.compiler_available()?) {
-        gst::warning!(CAT, "skipping {}: it cannot run little-endian OpenCL C 1.2 in full", device.name()?);
+        log!(Warning, "skipping {}: it cannot run little-endian OpenCL C 1.2 in full", device.name()?);
         return Ok(None);
     }
     let is_gpu = device.dev_type()? & cl::CL_DEVICE_TYPE_GPU != 0;

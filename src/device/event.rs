@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::sync::{Arc, OnceLock, Weak};
 
 use opencl3::event as cl;
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::hooks::Fault;
@@ -102,6 +103,11 @@ impl Event {
         }
     }
 
+    /// Whether a wait has given up on the command, and the driver still has not ended it.
+    fn is_stuck(&self) -> bool {
+        self.0.outcome.get().is_some_and(Result::is_err) && self.status() > cl::CL_COMPLETE
+    }
+
     pub fn wait(&self) -> Result<()> {
         waiting::wait(self, self)
     }
@@ -121,6 +127,18 @@ impl Drop for Command {
     fn drop(&mut self) {
         // SAFETY: this is the only owner of the handle.
         let _ = unsafe { cl::release_event(self.handle.0) };
+    }
+}
+
+/// Host memory that commands behind a failure may still touch, with those commands.
+#[derive(Default)]
+pub(super) struct StuckMemory(Mutex<Vec<(Fence, Box<dyn Send>)>>);
+
+impl StuckMemory {
+    pub(super) fn free_what_has_ended(&self) {
+        let ended: Vec<_> = self.0.lock().extract_if(.., |(fence, _)| !fence.0.iter().any(Event::is_stuck)).collect();
+        // Freeing memory may leave more here, so it happens without the lock.
+        drop(ended);
     }
 }
 
@@ -158,10 +176,22 @@ impl Fence {
         self.0.last().map_or(Ok(()), |goal| self.0.iter().try_for_each(|event| waiting::wait(event, goal)))
     }
 
-    /// Waits until none of the commands touches memory any more, whether they worked or not.
+    /// Waits for all the commands, whether they work or not.
     pub fn settle(&self) {
         for event in &self.0 {
             let _ = event.wait();
+        }
+    }
+
+    /// Drops host memory that the commands read or write, once they cannot touch it any more.
+    ///
+    /// A command that a wait has given up on is still queued, and the driver may yet run it. Its memory is then left
+    /// with the device, which frees it if the command ever ends.
+    pub fn settle_and_drop(&self, memory: impl Send + 'static) {
+        self.settle();
+        let stuck: Self = self.0.iter().filter(|event| event.is_stuck()).cloned().collect();
+        if let Some(first) = stuck.0.first().cloned() {
+            first.device().stuck_memory.0.lock().push((stuck, Box::new(memory)));
         }
     }
 

@@ -18,7 +18,7 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use once_cell::sync::{Lazy, OnceCell};
+use once_cell::sync::OnceCell;
 use opencl3::context::context::{create_context, release_context};
 use parking_lot::Mutex;
 
@@ -30,11 +30,8 @@ pub use mapping::Mapping;
 pub use queues::{Queue, Queues};
 
 use crate::error::{Cause, Error, Result};
+use crate::log::log;
 use hooks::{Counter, Hooks};
-
-pub static CAT: Lazy<gst::DebugCategory> = Lazy::new(|| {
-    gst::DebugCategory::new("gpuvision", gst::DebugColorFlags::empty(), Some("Image processing with OpenCL"))
-});
 
 /// A pointer that the driver owns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +51,7 @@ pub struct Device {
     context: Handle,
     programs: program::Cache,
     waiters: waiting::Waiters,
+    stuck_memory: event::StuckMemory,
     /// On PoCL, which aborts when two queues run one kernel at different sizes.
     common_kernel_queue: OnceCell<Arc<queues::CommandQueue>>,
     /// Set by any failed command, so that the next stream asks whether the context still works.
@@ -68,8 +66,9 @@ impl Device {
         let is_wanted = |device: &&Arc<Self>| device.info == info && ptr::eq(device.hooks, hooks);
 
         let kept = OPEN.lock().iter().find(is_wanted).cloned();
+        kept.iter().for_each(|device| device.stuck_memory.free_what_has_ended());
         if let Some(lost) = kept.filter(Self::is_lost) {
-            gst::warning!(CAT, "{} was lost, and is opened again", info.name);
+            log!(Warning, "{} was lost, and is opened again", info.name);
             OPEN.lock().retain(|device| !Arc::ptr_eq(device, &lost));
         }
         let mut open = OPEN.lock();
@@ -78,7 +77,7 @@ impl Device {
         }
         let context = create_context(&[info.id.0], ptr::null(), None, ptr::null_mut())
             .map_err(failed_to(&format!("open {}", info.name)))?;
-        gst::info!(CAT, "opened {info}");
+        log!(Info, "opened {info}");
         hooks.count(Counter::Contexts, 1);
         let device = Arc::new(Self {
             info,
@@ -87,6 +86,7 @@ impl Device {
             context: Handle(context),
             programs: program::Cache::default(),
             waiters: waiting::Waiters::default(),
+            stuck_memory: event::StuckMemory::default(),
             common_kernel_queue: OnceCell::new(),
             is_suspect: AtomicBool::new(false),
             cuda: OnceCell::new(),

@@ -12,8 +12,9 @@ use opencl3::program as cl;
 use parking_lot::Mutex;
 
 use super::hooks::Counter;
-use super::{CAT, Device, Handle, failed_to};
+use super::{Device, Handle, failed_to};
 use crate::error::{Cause, Error, Result};
+use crate::log::log;
 
 /// Programs that no kernel uses are kept up to this number. The driver's own cache has the others.
 const MOST_IDLE_PROGRAMS: usize = 64;
@@ -63,7 +64,7 @@ impl Program {
             let log = log.map(String::from).unwrap_or_default();
             return Err(Error::new(Cause::Driver, format!("{}. Build log:\n{log}", failed_to(&action)(code))));
         }
-        gst::debug!(CAT, "built {name:?} in {:.0?}", start.elapsed());
+        log!(Debug, "built {name:?} in {:.0?}", start.elapsed());
         device.hooks.count(Counter::Builds, 1);
         Ok(program)
     }

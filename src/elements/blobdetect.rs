@@ -4,9 +4,6 @@
 //! gst-launch-1.0 -m videotestsrc pattern=ball ! gpublobdetect post-messages=true ! fakesink
 //! ```
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicU32};
-
 use gst::prelude::*;
 use gst_base::subclass::BaseTransformMode;
 use gst_base::subclass::prelude::*;
@@ -15,50 +12,35 @@ use gst_video::VideoRegionOfInterestMeta;
 use crate::caps;
 use crate::error::Result;
 use crate::filter::metas::BLOB;
-use crate::filter::{FilterImpl, Setup};
+use crate::filter::{FilterImpl, Property, Setup, Stage, StagedSettings};
 use crate::format::Model;
-use crate::ops::{Blob, BlobDetector, BlobSettings, Job, MAX_OCTAVES};
+use crate::ops::{Blob, BlobDetector, BlobSettings, MAX_OCTAVES};
 
-#[derive(Default, glib::Properties)]
-#[properties(wrapper_type = GpuBlobDetect)]
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    detection: BlobSettings,
+    post_messages: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { detection: BlobSettings { threshold: 0.001, octaves: 4, max_blobs: 256 }, post_messages: false }
+    }
+}
+
+properties!(Settings: [
+    Property::<Settings>::number("threshold", |s| &mut s.detection.threshold, 0.0..=1.0,
+        "The response that a blob must exceed. A black disc on white has about 0.08, and half the contrast gives a quarter"),
+    Property::count("octaves", |s| &mut s.detection.octaves, 1..=MAX_OCTAVES,
+        "How many ranges of size to search. The first finds radii of 4 to 6 pixels, and each next one doubles that"),
+    Property::count("max-blobs", |s| &mut s.detection.max_blobs, 1..=1_000_000,
+        "How many of a frame's strongest blobs to keep"),
+    Property::flag("post-messages", |s| &mut s.post_messages, "Also post each blob on the bus, as an element message"),
+]);
+
+#[derive(Default)]
 pub struct BlobDetect {
-    #[property(
-        get,
-        set,
-        construct,
-        mutable_playing,
-        minimum = 0.0,
-        maximum = 1.0,
-        default = 0.001,
-        nick = "Threshold",
-        blurb = "The response that a blob must exceed. A black disc on white has about 0.08, \
-            and half the contrast gives a quarter"
-    )]
-    threshold: Mutex<f64>,
-    #[property(get, set, construct, mutable_playing, minimum = 1, maximum = MAX_OCTAVES, default = 4, nick = "Octaves",
-        blurb = "How many ranges of size to search. The first finds radii of 4 to 6 pixels, \
-            and each next one doubles that")]
-    octaves: AtomicU32,
-    #[property(
-        get,
-        set,
-        construct,
-        mutable_playing,
-        minimum = 1,
-        maximum = 1_000_000,
-        default = 256,
-        nick = "Most blobs",
-        blurb = "How many of a frame's strongest blobs to keep"
-    )]
-    max_blobs: AtomicU32,
-    #[property(
-        get,
-        set,
-        mutable_playing,
-        nick = "Post messages",
-        blurb = "Also post each blob on the bus, as an element message"
-    )]
-    post_messages: AtomicBool,
+    settings: StagedSettings<Settings>,
 }
 
 fn grey_rgb_and_yuv() -> gst::Structure {
@@ -73,9 +55,6 @@ element! {
     sink: grey_rgb_and_yuv(),
     src: grey_rgb_and_yuv(),
 }
-
-#[glib::derived_properties]
-impl ObjectImpl for BlobDetect {}
 
 impl BaseTransformImpl for BlobDetect {
     const MODE: BaseTransformMode = BaseTransformMode::AlwaysInPlace;
@@ -95,26 +74,33 @@ fn region_of(blob: &Blob, (width, height): (u32, u32)) -> (u32, u32, u32, u32) {
 }
 
 impl FilterImpl for BlobDetect {
-    type Plan = BlobDetector;
+    type Settings = Settings;
+    type Operation = BlobDetector;
 
-    fn caps_rule(&self, _: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
+    fn settings(&self) -> &StagedSettings<Settings> {
+        &self.settings
+    }
+
+    fn other_caps(_: &Settings, _: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
         vec![structure.to_owned()]
     }
 
-    fn plan(&self, setup: &Setup) -> Result<BlobDetector> {
-        BlobDetector::new(setup.device, setup.input)
+    fn keeps_caps(&self, _: &Settings, _: &Settings) -> bool {
+        true
     }
 
-    fn transform_frame(&self, detector: &mut BlobDetector, job: Job) -> Result<()> {
-        let element = self.obj();
-        let settings =
-            BlobSettings { threshold: element.threshold(), octaves: element.octaves(), max_blobs: element.max_blobs() };
-        detector.enqueue(job.launches, job.input, settings)
+    fn build(settings: &Settings, setup: &Setup) -> Result<BlobDetector> {
+        BlobDetector::new(setup.device, setup.input, settings.detection)
+    }
+
+    fn update(detector: &mut BlobDetector, settings: &Settings, _: &Setup) -> Result<()> {
+        detector.settings = settings.detection;
+        Ok(())
     }
 
     fn annotate(&self, detector: &BlobDetector, buffer: &mut gst::BufferRef) -> Result<()> {
         let (element, timestamp) = (self.obj(), buffer.pts());
-        let posts = element.post_messages();
+        let posts = self.settings.get(Stage::Active).post_messages;
         for (id, blob) in (0..).zip(detector.results()?) {
             let found = gst::Structure::builder(BLOB)
                 .field("x", f64::from(blob.x))

@@ -4,19 +4,14 @@
 //! gst-launch-1.0 videotestsrc ! gpuintegral ! videoconvert ! autovideosink
 //! ```
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use gst::prelude::*;
-use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 use once_cell::sync::Lazy;
 
 use crate::caps::{self, loss};
 use crate::error::Result;
-use crate::filter::{Filter, FilterImpl, Setup};
+use crate::filter::{FilterImpl, Property, Setup, StagedSettings};
 use crate::format::{Format, FrameInfo, Model, tables};
-use crate::ops::{self, Job};
+use crate::ops;
 
 #[derive(Clone, Copy, Default, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionIntegralMode")]
@@ -28,21 +23,20 @@ pub enum Mode {
     Squared,
 }
 
-#[derive(Default, glib::Properties)]
-#[properties(wrapper_type = GpuIntegral)]
+#[derive(Clone, Default, PartialEq)]
+pub struct Settings {
+    mode: Mode,
+    pad: bool,
+}
+
+properties!(Settings: [
+    Property::<Settings>::choice("mode", |s| &mut s.mode, "What to sum"),
+    Property::flag("pad", |s| &mut s.pad, "Add a first row and column of zeros, as cv2.integral does"),
+]);
+
+#[derive(Default)]
 pub struct Integral {
-    #[property(get, set, mutable_playing, nick = "Mode", blurb = "What to sum", default)]
-    mode: Mutex<Mode>,
-    #[property(
-        get,
-        set,
-        mutable_playing,
-        nick = "Pad",
-        blurb = "Add a first row and column of zeros, as cv2.integral does"
-    )]
-    pad: AtomicBool,
-    /// The mode that the table's type was chosen for. The property may already be ahead of it.
-    negotiated_squares: AtomicBool,
+    settings: StagedSettings<Settings>,
 }
 
 /// Each input format with the outputs that it can give: its tables, then pictures of as many channels.
@@ -68,30 +62,24 @@ element! {
     src: caps::with_formats(OUTPUTS.iter().flat_map(|(_, outputs)| outputs.iter().copied())),
 }
 
-#[glib::derived_properties]
-impl ObjectImpl for Integral {
-    fn notify(&self, property: &glib::ParamSpec) {
-        if property.owner_type() == Self::type_() {
-            self.obj().reconfigure_src();
-        }
-        self.parent_notify(property);
-    }
-}
-
 impl BaseTransformImpl for Integral {
     makes_new_frames!();
+}
 
-    fn fixate_caps(&self, direction: gst::PadDirection, given: &gst::Caps, options: gst::Caps) -> gst::Caps {
-        let Ok(from) = FrameInfo::from_caps(given) else {
-            return self.parent_fixate_caps(direction, given, options);
-        };
-        let squared = self.obj().mode() == Mode::Squared;
-        if self.negotiated_squares.swap(squared, Relaxed) != squared {
-            self.obj().upcast_ref::<Filter>().replan();
-        }
+impl FilterImpl for Integral {
+    type Settings = Settings;
+    type Operation = ops::Integral;
+
+    fn settings(&self) -> &StagedSettings<Settings> {
+        &self.settings
+    }
+
+    fn choose_output(&self, settings: &Settings, input: &gst::Caps, options: gst::Caps) -> gst::Caps {
+        let Ok(from) = FrameInfo::from_caps(input) else { return options };
+        let squared = settings.mode == Mode::Squared;
         let fits_32_bits =
             ops::Integral::largest_sum(&from.format, from.width, from.height, squared) <= u32::MAX.into();
-        caps::fixated(caps::best_format(&options, |to| {
+        caps::best_format(&options, |to| {
             let table_rank = match (to.model, to.is_float(), to.bits()) {
                 (Model::Sums, false, 32) if fits_32_bits => 0,
                 (Model::Sums, false, 64) => 1,
@@ -101,15 +89,15 @@ impl BaseTransformImpl for Integral {
                 _ => 5,
             };
             (table_rank, loss::rank(&from.format.summed_channels(), to))
-        }))
+        })
     }
-}
 
-impl FilterImpl for Integral {
-    type Plan = ops::Integral;
-
-    fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
-        let (given, pad) = (caps::formats_of(structure), i64::from(self.obj().pad()));
+    fn other_caps(
+        settings: &Settings,
+        direction: gst::PadDirection,
+        structure: &gst::StructureRef,
+    ) -> Vec<gst::Structure> {
+        let (given, pad) = (caps::formats_of(structure), i64::from(settings.pad));
         let (formats, growth) = if direction == gst::PadDirection::Sink {
             let reached = OUTPUTS.iter().filter(|(input, _)| given.contains(input));
             (caps::format_list(reached.flat_map(|(_, outputs)| outputs.iter().copied())), pad)
@@ -126,11 +114,7 @@ impl FilterImpl for Integral {
         vec![other]
     }
 
-    fn plan(&self, setup: &Setup) -> Result<ops::Integral> {
-        ops::Integral::new(setup.device, setup.input, setup.output, self.negotiated_squares.load(Relaxed))
-    }
-
-    fn transform_frame(&self, integral: &mut ops::Integral, job: Job) -> Result<()> {
-        integral.enqueue(job.launches, job.input, job.output)
+    fn build(settings: &Settings, setup: &Setup) -> Result<ops::Integral> {
+        ops::Integral::new(setup.device, setup.input, setup.output, settings.mode == Mode::Squared)
     }
 }

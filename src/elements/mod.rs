@@ -4,8 +4,9 @@ use gst::prelude::*;
 use gst_base::subclass::BaseTransformMode;
 
 use crate::caps;
+use crate::filter::{ElementSettings, FilterImpl};
 
-/// Declares an element's GObject type, its description and its pads.
+/// Declares an element's GObject type, its description, its pads and the properties of its settings.
 macro_rules! element {
     ($wrapper:ident($imp:ident), $type_name:literal, $title:literal, $class:literal, $description:literal,
      sink: $sink:expr, src: $src:expr $(, implements: $interface:ty)? $(,)?) => {
@@ -20,6 +21,30 @@ macro_rules! element {
             type Type = $wrapper;
             type ParentType = crate::filter::Filter;
             $(type Interfaces = ($interface,);)?
+        }
+
+        impl ObjectImpl for $imp {
+            fn properties() -> &'static [glib::ParamSpec] {
+                static SPECS: once_cell::sync::Lazy<Vec<glib::ParamSpec>> =
+                    once_cell::sync::Lazy::new(crate::elements::specs_of::<$imp>);
+                &SPECS
+            }
+
+            fn set_property(&self, id: usize, value: &glib::Value, _: &glib::ParamSpec) {
+                self.settings().set_property(&*self.obj(), id, value);
+            }
+
+            fn property(&self, id: usize, _: &glib::ParamSpec) -> glib::Value {
+                self.settings().property(id)
+            }
+
+            /// GObject calls this once at the end of each `g_object_set`.
+            fn dispatch_properties_changed(&self, specs: &[glib::ParamSpec]) {
+                if specs.iter().any(|spec| Self::properties().iter().any(|own| own.name() == spec.name())) {
+                    self.settings().publish();
+                }
+                self.parent_dispatch_properties_changed(specs);
+            }
         }
 
         impl GstObjectImpl for $imp {}
@@ -42,6 +67,19 @@ macro_rules! element {
     };
 }
 
+/// Implements `ElementSettings` with these `Property` rows.
+macro_rules! properties {
+    ($settings:ty: $rows:expr) => {
+        impl crate::filter::ElementSettings for $settings {
+            fn properties() -> &'static [crate::filter::Property<Self>] {
+                static PROPERTIES: once_cell::sync::Lazy<Vec<crate::filter::Property<$settings>>> =
+                    once_cell::sync::Lazy::new(|| $rows.into());
+                &PROPERTIES
+            }
+        }
+    };
+}
+
 /// `BaseTransformImpl`'s constants, for an element that always makes a new frame.
 macro_rules! makes_new_frames {
     () => {
@@ -59,7 +97,7 @@ mod pyrcollapse;
 mod pyrstep;
 
 pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
-    crate::filter::source_meta::register();
+    crate::filter::metas::source_meta::register();
     let elements = [
         ("gpucolorconvert", converter::GpuColorConvert::static_type()),
         ("gpuconvertscale", converter::GpuConvertScale::static_type()),
@@ -71,6 +109,10 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
         ("gpublobdetect", blobdetect::GpuBlobDetect::static_type()),
     ];
     elements.into_iter().try_for_each(|(name, kind)| gst::Element::register(Some(plugin), name, gst::Rank::NONE, kind))
+}
+
+fn specs_of<T: FilterImpl>() -> Vec<glib::ParamSpec> {
+    T::Settings::properties().iter().map(|property| property.spec.clone()).collect()
 }
 
 fn templates(sink: impl Into<gst::Caps>, src: impl Into<gst::Caps>, mode: BaseTransformMode) -> [gst::PadTemplate; 2] {

@@ -4,11 +4,6 @@
 //! gst-launch-1.0 videotestsrc ! gpupyramid levels=5 ! videoconvert ! autovideosink
 //! ```
 
-use std::sync::Mutex;
-use std::sync::atomic::AtomicU32;
-
-use gst::prelude::*;
-use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 
@@ -16,16 +11,15 @@ use super::pyrstep::{can_filter, progressive};
 use crate::caps;
 use crate::error::{Result, require};
 use crate::filter::metas::PYRAMID_LEVEL;
-use crate::filter::{FilterImpl, Setup};
+use crate::filter::{FilterImpl, Property, Setup, StagedSettings};
 use crate::format::{Format, Model, PyramidInfo};
-use crate::ops::{self, Job};
+use crate::ops;
 
 pub const LAPLACIAN: &str = "laplacian";
 
-#[derive(Clone, Copy, Default, PartialEq, glib::Enum)]
+#[derive(Clone, Copy, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionPyramidKind")]
 pub enum Kind {
-    #[default]
     #[enum_value(name = "Each level is the one before, blurred and shrunk", nick = "gaussian")]
     Gaussian,
     #[enum_value(
@@ -35,26 +29,30 @@ pub enum Kind {
     Laplacian,
 }
 
-#[derive(Default, glib::Properties)]
-#[properties(wrapper_type = GpuPyramid)]
+#[derive(Clone, PartialEq)]
+pub struct Settings {
+    levels: u32,
+    scale: f64,
+    kind: Kind,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { levels: 4, scale: 0.5, kind: Kind::Gaussian }
+    }
+}
+
+properties!(Settings: [
+    Property::<Settings>::count("levels", |s| &mut s.levels, 1..=PyramidInfo::MAX_LEVELS,
+        "The number of levels, the picture itself included"),
+    Property::number("scale", |s| &mut s.scale, 0.0..=1.0,
+        "Each level's size relative to the one before, above 0 and below 1. ORB's is 0.8409"),
+    Property::choice("kind", |s| &mut s.kind, "What the levels hold"),
+]);
+
+#[derive(Default)]
 pub struct Pyramid {
-    #[property(get, set, construct, mutable_playing, minimum = 1, maximum = PyramidInfo::MAX_LEVELS, default = 4,
-        nick = "Levels", blurb = "The number of levels, the picture itself included")]
-    levels: AtomicU32,
-    #[property(
-        get,
-        set,
-        construct,
-        mutable_playing,
-        minimum = 0.0,
-        maximum = 1.0,
-        default = 0.5,
-        nick = "Scale",
-        blurb = "Each level's size relative to the one before, above 0 and below 1. ORB's is 0.8409"
-    )]
-    scale: Mutex<f64>,
-    #[property(get, set, mutable_playing, nick = "Kind", blurb = "What the levels hold", default)]
-    kind: Mutex<Kind>,
+    settings: StagedSettings<Settings>,
 }
 
 pub fn pyramid_formats() -> impl Iterator<Item = Format> {
@@ -73,26 +71,24 @@ element! {
     src: progressive(pyramid_formats()),
 }
 
-#[glib::derived_properties]
-impl ObjectImpl for Pyramid {
-    fn notify(&self, property: &glib::ParamSpec) {
-        if property.owner_type() == Self::type_() {
-            self.obj().reconfigure_src();
-        }
-        self.parent_notify(property);
-    }
-}
-
 impl BaseTransformImpl for Pyramid {
     makes_new_frames!();
 }
 
 impl FilterImpl for Pyramid {
-    type Plan = ops::Pyramid;
+    type Settings = Settings;
+    type Operation = ops::Pyramid;
 
-    fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
-        let (element, given) = (self.obj(), caps::formats_of(structure));
-        let is_laplacian = element.kind() == Kind::Laplacian;
+    fn settings(&self) -> &StagedSettings<Settings> {
+        &self.settings
+    }
+
+    fn other_caps(
+        settings: &Settings,
+        direction: gst::PadDirection,
+        structure: &gst::StructureRef,
+    ) -> Vec<gst::Structure> {
+        let (given, is_laplacian) = (caps::formats_of(structure), settings.kind == Kind::Laplacian);
         let mut other = structure.to_owned();
         caps::forget_pyramid(&mut other);
         caps::as_one_picture(direction, &mut other);
@@ -105,8 +101,8 @@ impl FilterImpl for Pyramid {
             return vec![other];
         }
         other.set("pyramid-kind", if is_laplacian { LAPLACIAN } else { "gaussian" });
-        other.set("pyramid-levels", element.levels() as i32);
-        other.set("pyramid-scale", element.scale());
+        other.set("pyramid-levels", settings.levels as i32);
+        other.set("pyramid-scale", settings.scale);
         caps::copy_fields(
             structure,
             &mut other,
@@ -115,7 +111,7 @@ impl FilterImpl for Pyramid {
         if is_laplacian {
             other.set("format", caps::format_list(given.iter().filter_map(Format::as_floats)));
         }
-        // A pyramid that is refused keeps an open size here, and `plan` then gives the reason.
+        // A pyramid that is refused keeps an open size here, and `build` then gives the reason.
         if let Ok(info) = PyramidInfo::from_structure(&other) {
             let (width, height) = info.frame_size();
             other.set("width", width as i32);
@@ -124,15 +120,11 @@ impl FilterImpl for Pyramid {
         vec![other]
     }
 
-    fn plan(&self, setup: &Setup) -> Result<ops::Pyramid> {
+    fn build(settings: &Settings, setup: &Setup) -> Result<ops::Pyramid> {
         let info = PyramidInfo::from_caps(setup.output_caps)?;
-        let is_laplacian = setup.output_caps.iter().any(|structure| structure.get("pyramid-kind") == Ok(LAPLACIAN));
+        let is_laplacian = settings.kind == Kind::Laplacian;
         require!(!is_laplacian || info.scale() == 0.5, "A Laplacian pyramid's scale must be 0.5, not {}", info.scale());
         ops::Pyramid::new(setup.device, info, is_laplacian, setup.input, setup.output)
-    }
-
-    fn transform_frame(&self, pyramid: &mut ops::Pyramid, job: Job) -> Result<()> {
-        pyramid.enqueue(job)
     }
 
     fn annotate(&self, pyramid: &ops::Pyramid, buffer: &mut gst::BufferRef) -> Result<()> {

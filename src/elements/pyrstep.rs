@@ -8,10 +8,9 @@ use gst_base::subclass::prelude::*;
 
 use crate::caps;
 use crate::error::Result;
-use crate::filter::{FilterImpl, Setup};
+use crate::filter::{FilterImpl, Setup, StagedSettings};
 use crate::format::{Format, FrameInfo, Model, SampleType};
-use crate::geometry::Geometry;
-use crate::ops::{Direction, Job, Resize};
+use crate::ops::{Direction, PyramidStep};
 
 /// The formats that a pyramid filter works on, channel by channel.
 pub fn can_filter(format: &Format) -> bool {
@@ -28,21 +27,32 @@ pub fn progressive(formats: impl IntoIterator<Item = Format>) -> gst::Structure 
     structure
 }
 
-/// `doubles` is whether the other pad has the larger frame.
-fn other_sizes(structure: &gst::StructureRef, doubles: bool) -> Vec<gst::Structure> {
+#[derive(Clone, Default, PartialEq)]
+pub struct NoSettings;
+
+properties!(NoSettings: []);
+
+/// YUV's default matrix and chroma siting depend on the frame's size, so the output's caps have to name the input's.
+fn with_explicit_colour(structure: &gst::StructureRef) -> gst::Structure {
     let mut structure = structure.to_owned();
-    caps::forget_pyramid(&mut structure);
-    // YUV's default matrix and siting depend on the size, so they must be spelt out.
     if let Ok(info) = FrameInfo::from_caps(&gst::Caps::from(structure.clone()))
         && info.format.model == Model::Yuv
     {
-        if !structure.has_field("colorimetry") {
+        let named = structure.get::<&str>("colorimetry").ok().and_then(|text| text.parse().ok());
+        if named != Some(info.colorimetry) {
             structure.set("colorimetry", info.colorimetry.to_string());
         }
         if info.format.is_subsampled() {
             caps::prefer_chroma_site(&mut structure, info.chroma_site);
         }
     }
+    structure
+}
+
+/// `doubles` is whether the other pad has the larger frame.
+fn other_sizes(structure: &gst::StructureRef, doubles: bool) -> Vec<gst::Structure> {
+    let mut structure = structure.to_owned();
+    caps::forget_pyramid(&mut structure);
     let sizes = match doubles {
         true => [
             caps::map_sides(&structure, |low, high| (2 * low - i64::from(low < high), 2 * high)),
@@ -55,17 +65,18 @@ fn other_sizes(structure: &gst::StructureRef, doubles: bool) -> Vec<gst::Structu
 
 /// A side that downstream leaves open is not cut.
 fn largest_size(options: &gst::Caps) -> gst::Caps {
-    let mut chosen = options.structure(0).map(ToOwned::to_owned);
-    for field in ["width", "height"] {
-        chosen.as_mut().map(|chosen| chosen.fixate_field_nearest_int(field, i32::MAX));
+    let mut chosen: gst::Caps = options.iter().take(1).map(ToOwned::to_owned).collect();
+    for structure in chosen.make_mut().iter_mut() {
+        structure.fixate_field_nearest_int("width", i32::MAX);
+        structure.fixate_field_nearest_int("height", i32::MAX);
     }
-    caps::fixated(chosen)
+    chosen
 }
 
 macro_rules! pyramid_step {
     ($wrapper:ident($imp:ident), $direction:expr, $type_name:literal, $title:literal, $description:literal) => {
         #[derive(Default)]
-        pub struct $imp;
+        pub struct $imp(StagedSettings<NoSettings>);
 
         element! {
             $wrapper($imp), $type_name, $title, "Filter/Converter/Video/Scaler", $description,
@@ -73,35 +84,30 @@ macro_rules! pyramid_step {
             src: progressive(caps::pictures_where(can_filter)),
         }
 
-        impl ObjectImpl for $imp {}
-
         impl BaseTransformImpl for $imp {
             makes_new_frames!();
-
-            fn fixate_caps(&self, _: gst::PadDirection, _: &gst::Caps, options: gst::Caps) -> gst::Caps {
-                largest_size(&options)
-            }
         }
 
         impl FilterImpl for $imp {
-            type Plan = Resize;
+            type Settings = NoSettings;
+            type Operation = PyramidStep;
 
-            fn caps_rule(&self, from: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
-                let mut structure = structure.to_owned();
+            fn settings(&self) -> &StagedSettings<NoSettings> {
+                &self.0
+            }
+
+            fn other_caps(_: &NoSettings, from: gst::PadDirection, given: &gst::StructureRef) -> Vec<gst::Structure> {
+                let mut structure = with_explicit_colour(given);
                 caps::as_one_picture(from, &mut structure);
                 other_sizes(&structure, (from == gst::PadDirection::Sink) == ($direction == Direction::Up))
             }
 
-            fn plan(&self, setup: &Setup) -> Result<Resize> {
-                Resize::new(setup.device, $direction, setup.input, setup.output)
+            fn choose_output(&self, _: &NoSettings, _: &gst::Caps, options: gst::Caps) -> gst::Caps {
+                largest_size(&options)
             }
 
-            fn geometry(resize: &Resize) -> Option<Geometry> {
-                Some(resize.geometry)
-            }
-
-            fn transform_frame(&self, resize: &mut Resize, job: Job) -> Result<()> {
-                resize.enqueue(job)
+            fn build(_: &NoSettings, setup: &Setup) -> Result<PyramidStep> {
+                PyramidStep::new(setup.device, $direction, setup.input, setup.output)
             }
         }
     };

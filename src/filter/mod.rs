@@ -1,118 +1,126 @@
-//! The base class of every element: device choice, caps, allocation, metas, QoS and errors.
+//! The base class of every element.
+//!
+//! An element implements `FilterImpl`: its settings, which caps follow from which, and the operation to run on each
+//! frame. `base.rs` implements `BaseTransform` on top of that, and hands each concern to the file named after it.
 
 mod allocation;
 mod base;
-mod detour;
+mod caps_query;
+mod controllers;
+mod cuda_offer;
+mod device_choice;
 mod direction;
+mod erased;
+mod gaps;
+mod held_events;
+mod host_conversion;
 pub mod metas;
-mod overlays;
-pub mod source_meta;
+mod navigation;
+mod property;
+mod qos;
+mod settings;
 mod stream;
 
 use gst::prelude::*;
-use gst_base::subclass::BaseTransformMode;
 use gst_base::subclass::prelude::*;
 
 pub use direction::{VideoDirection, VideoDirectionImpl};
+pub use property::{ElementSettings, Property};
+pub use settings::{Stage, StagedSettings};
 pub use stream::Setup;
 
 use crate::error::Result;
-use crate::geometry::Geometry;
-use crate::ops::Job;
-use stream::Planned;
+use crate::ops::Operation;
+use erased::ErasedFilter;
 
 glib::wrapper! {
     pub struct Filter(ObjectSubclass<base::Base>) @extends gst_base::BaseTransform, gst::Element, gst::Object;
 }
 
-impl Filter {
-    /// Has `FilterImpl::plan` called again before the next frame.
-    pub fn replan(&self) {
-        self.imp().replan();
-    }
-}
-
-/// What an element supplies.
+/// What an element supplies. The base class passes each method the settings that apply, and calls none with a lock held.
 pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
-    /// Kernels and working memory for one pair of caps.
-    type Plan: Send;
-    /// Whether to plan even while frames pass through, so that work can start without a build.
-    const PLANS_AHEAD: bool = false;
+    type Settings: ElementSettings;
+    /// The kernels and working memory for one pair of caps.
+    type Operation: Operation;
 
-    /// Whether downstream's metas are offered to upstream, as videoconvert does.
+    /// Whether the kernels are built even during passthrough, so that a later change of settings does not stall.
+    const BUILDS_DURING_PASSTHROUGH: bool = false;
+    /// Whether the metas that downstream supports are offered to upstream, as `videoconvert` does.
     const FORWARDS_METAS: bool = false;
 
-    /// What the other pad can have when the pad in `direction` has `structure`, best first.
-    /// The result is cut down to that pad's template.
-    fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure>;
+    fn settings(&self) -> &StagedSettings<Self::Settings>;
 
-    /// Whether, with its present settings, there is nothing to do between equal caps.
-    fn passes_equal_caps(&self) -> bool {
+    /// The caps that the other pad can have when the pad in `direction` has `structure`, best first.
+    /// The base class cuts the result down to that pad's template.
+    fn other_caps(
+        settings: &Self::Settings,
+        direction: gst::PadDirection,
+        structure: &gst::StructureRef,
+    ) -> Vec<gst::Structure>;
+
+    /// Chooses the output's caps among the `options` that downstream allows. The base class fixes what is left open.
+    fn choose_output(&self, _settings: &Self::Settings, _input: &gst::Caps, options: gst::Caps) -> gst::Caps {
+        options
+    }
+
+    /// Whether frames of this kind pass through untouched when both pads have the same caps.
+    fn allows_passthrough(_settings: &Self::Settings, _structure: &gst::StructureRef) -> bool {
         false
     }
 
-    fn plan(&self, setup: &Setup) -> Result<Self::Plan>;
+    /// Whether this change of settings is sure to leave the negotiated caps right. Negotiating drains the pipeline.
+    fn keeps_caps(&self, _before: &Self::Settings, _after: &Self::Settings) -> bool {
+        false
+    }
 
-    /// Where the plan's pixels come from. With `None`, they keep their places and frames are made whole.
-    fn geometry(_plan: &Self::Plan) -> Option<Geometry> {
+    /// While playing, replaces `requested` settings that would end the stream. Returns the replacement and a warning.
+    fn replace_unusable(
+        _requested: &Self::Settings,
+        _active: &Self::Settings,
+        _input: &gst::StructureRef,
+    ) -> Option<(Self::Settings, String)> {
         None
     }
 
-    /// Enqueues the kernels for a frame that is on the device.
-    fn transform_frame(&self, plan: &mut Self::Plan, job: Job) -> Result<()>;
+    /// Whether caps and the events behind them wait for the next frame, because a tag may still change the output's caps.
+    fn waits_for_tags(_settings: &Self::Settings) -> bool {
+        false
+    }
 
-    /// Adds the element's own metas to the outgoing buffer.
-    fn annotate(&self, _plan: &Self::Plan, _buffer: &mut gst::BufferRef) -> Result<()> {
+    /// Refuses settings that are wrong for any caps. Unlike `build`, it is also called during passthrough.
+    fn check(_settings: &Self::Settings) -> Result<()> {
         Ok(())
     }
-}
 
-struct PlanOf<T: FilterImpl>(T::Plan);
+    fn build(settings: &Self::Settings, setup: &Setup) -> Result<Self::Operation>;
 
-impl<T: FilterImpl> Planned for PlanOf<T> {
-    fn geometry(&self) -> Option<Geometry> {
-        T::geometry(&self.0)
+    /// Applies new settings under the same caps.
+    fn update(operation: &mut Self::Operation, settings: &Self::Settings, setup: &Setup) -> Result<()> {
+        *operation = Self::build(settings, setup)?;
+        Ok(())
     }
 
-    fn transform_frame(&mut self, element: &gst::Element, job: Job) -> Result<()> {
-        implementation::<T>(element).transform_frame(&mut self.0, job)
+    /// Adds the element's own metas to the outgoing buffer.
+    fn annotate(&self, _operation: &Self::Operation, _buffer: &mut gst::BufferRef) -> Result<()> {
+        Ok(())
     }
-
-    fn annotate(&self, element: &gst::Element, buffer: &mut gst::BufferRef) -> Result<()> {
-        implementation::<T>(element).annotate(&self.0, buffer)
-    }
-}
-
-fn implementation<T: FilterImpl>(element: &impl IsA<gst::Element>) -> &T {
-    T::from_obj(element.as_ref().dynamic_cast_ref().expect("a class's callbacks get its own instances"))
-}
-
-#[derive(Clone, Copy)]
-struct Callbacks {
-    caps_rule: fn(&Filter, gst::PadDirection, &gst::StructureRef) -> Vec<gst::Structure>,
-    passes_equal_caps: fn(&Filter) -> bool,
-    plan: fn(&Filter, &Setup) -> Result<Box<dyn Planned>>,
-    plans_ahead: bool,
-    forwards_metas: bool,
-    only_inspects: bool,
 }
 
 #[repr(C)]
 pub struct Class {
     parent: gst_base::ffi::GstBaseTransformClass,
-    /// GObject zeroes this, so it is only read in subclasses, which set it.
-    callbacks: std::mem::MaybeUninit<Callbacks>,
+    /// Finds an instance's `FilterImpl`. It is `None` only in the abstract class itself.
+    subclass: Option<fn(&Filter) -> &dyn ErasedFilter>,
 }
 
-// SAFETY: `Class` is `repr(C)` and starts with its parent's class.
+// SAFETY: `Class` is `repr(C)` and starts with its parent's class. GObject fills the rest with zeros, which is `None`.
 unsafe impl ClassStruct for Class {
     type Type = base::Base;
 }
 
 impl Filter {
-    fn callbacks(&self) -> Callbacks {
-        // SAFETY: the class is abstract, and `class_init` below sets the field in every subclass.
-        unsafe { self.class().as_ref().callbacks.assume_init() }
+    fn subclass(&self) -> &dyn ErasedFilter {
+        self.class().as_ref().subclass.expect("the base class is abstract")(self)
     }
 }
 
@@ -120,13 +128,7 @@ impl Filter {
 unsafe impl<T: FilterImpl> IsSubclassable<T> for Filter {
     fn class_init(class: &mut glib::Class<Self>) {
         Self::parent_class_init::<T>(class);
-        class.as_mut().callbacks.write(Callbacks {
-            caps_rule: |filter, direction, structure| implementation::<T>(filter).caps_rule(direction, structure),
-            passes_equal_caps: |filter| implementation::<T>(filter).passes_equal_caps(),
-            plan: |filter, setup| Ok(Box::new(PlanOf::<T>(implementation::<T>(filter).plan(setup)?))),
-            plans_ahead: T::PLANS_AHEAD,
-            forwards_metas: T::FORWARDS_METAS,
-            only_inspects: T::MODE == BaseTransformMode::AlwaysInPlace,
-        });
+        class.as_mut().subclass =
+            Some(|filter| T::from_obj(filter.dynamic_cast_ref().expect("a class is only asked about its instances")));
     }
 }

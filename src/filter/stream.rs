@@ -1,18 +1,22 @@
-//! An element's work for one pair of caps: its plan, and each buffer's way through it.
+//! An element's work for one pair of caps: passthrough or its operation, and each buffer's way through that.
 
 use std::sync::Arc;
 
-use super::detour::Detour;
-use super::metas;
-use crate::device::{Device, Queues};
-use crate::error::Result;
-use crate::flow::Flow;
-use crate::format::{FrameInfo, PyramidInfo};
-use crate::geometry::Geometry;
-use crate::ops::Job;
-use crate::report::Reporter;
+use gst::subclass::prelude::*;
+use gst_base::prelude::*;
 
-/// The device and the caps that an element plans for.
+use super::host_conversion::HostConversion;
+use super::metas::{self, Change};
+use super::{Filter, Stage};
+use crate::device::Device;
+use crate::error::{Result, get_or_try};
+use crate::flow::{Flow, applied_crop};
+use crate::format::{FrameInfo, PyramidInfo};
+use crate::geometry::{Geometry, SourceMap};
+use crate::log::log;
+use crate::ops::Operation;
+
+/// The device and the caps that an element builds its operation for.
 pub struct Setup<'a> {
     pub device: &'a Arc<Device>,
     pub input: &'a FrameInfo,
@@ -21,65 +25,143 @@ pub struct Setup<'a> {
     pub output_caps: &'a gst::Caps,
 }
 
-/// An element's plan with its callbacks, whatever its type.
-pub trait Planned: Send {
-    fn geometry(&self) -> Option<Geometry>;
-    fn transform_frame(&mut self, element: &gst::Element, job: Job) -> Result<()>;
-    fn annotate(&self, element: &gst::Element, buffer: &mut gst::BufferRef) -> Result<()>;
+pub(super) struct Stream {
+    caps: CapsPair,
+    is_passthrough: bool,
+    /// `None` while frames pass through, unless the element builds ahead.
+    work: Option<Work>,
 }
 
-/// What lasts as long as the caps do.
-pub struct Route {
-    pub flow: Flow,
-    /// Before and after it.
-    detours: [Option<Detour>; 2],
+struct CapsPair {
+    input: gst::Caps,
+    output: gst::Caps,
+    are_equal: bool,
 }
 
-impl Route {
-    pub fn open(queues: &Arc<Queues>, [input, output]: &[gst::Caps; 2], reporter: &Arc<Reporter>) -> Result<Self> {
-        // A pyramid's frame is wider than its picture, and the limit is on the picture.
-        let is_pyramid =
-            |pyramid: PyramidInfo| FrameInfo::from_caps(input).is_ok_and(|input| pyramid.frame_size() == input.sides());
-        if !PyramidInfo::from_caps(input).is_ok_and(is_pyramid) {
-            FrameInfo::check_sides(input)?;
-        }
-        let (input, before) = Detour::plan(input, gst::PadDirection::Sink)?;
-        let (output, after) = Detour::plan(output, gst::PadDirection::Src)?;
-        Ok(Self { flow: Flow::new(queues, input, output, reporter)?, detours: [before, after] })
-    }
-}
-
-pub struct Stream {
-    pub route: Route,
-    plan: Box<dyn Planned>,
-    pub geometry: Geometry,
+struct Work {
+    flow: Flow,
+    operation: Box<dyn Operation>,
+    /// For a format that no kernel reads, and for one that no kernel writes.
+    before: Option<HostConversion>,
+    after: Option<HostConversion>,
 }
 
 impl Stream {
-    pub fn new(route: Route, plan: Box<dyn Planned>) -> Self {
-        Self { geometry: plan.geometry().unwrap_or(Geometry::whole(route.flow.input.sides())), route, plan }
+    pub fn new(element: &Filter, input: gst::Caps, output: gst::Caps) -> Result<Self> {
+        let caps = CapsPair { are_equal: input == output, input, output };
+        let mut stream = Self { caps, is_passthrough: false, work: None };
+        stream.apply_settings(element)?;
+        Ok(stream)
     }
 
-    pub fn transform(&mut self, element: &gst::Element, input: &gst::BufferRef) -> Result<gst::Buffer> {
-        let Self { route: Route { flow, detours: [before, after] }, plan, geometry } = self;
-        let readable = before.as_mut().map(|detour| detour.convert(input, &flow.input)).transpose()?;
-        let memory =
-            flow.transform(readable.as_deref().unwrap_or(input), geometry, |job| plan.transform_frame(element, job))?;
+    pub fn has_caps(&self, input: &gst::Caps, output: &gst::Caps) -> bool {
+        self.caps.input == *input && self.caps.output == *output
+    }
+
+    /// Follows the element's active settings from the next frame on. It does not wait for frames on the device.
+    pub fn apply_settings(&mut self, element: &Filter) -> Result<()> {
+        let subclass = element.subclass();
+        subclass.check()?;
+        self.is_passthrough = self.caps.are_equal
+            && self.caps.input.iter().all(|structure| subclass.allows_passthrough(Stage::Active, structure));
+        element.set_passthrough(self.is_passthrough);
+        element.imp().allocation.follow_passthrough(element, self.is_passthrough);
+
+        match &mut self.work {
+            Some(Work { flow, operation, .. }) => subclass.update(&mut **operation, &self.caps.setup(flow))?,
+            None if !self.is_passthrough => self.work = Some(Work::new(element, &self.caps)?),
+            // Frames that kernels cannot read, such as a DMABuf's, may still pass through.
+            None if subclass.builds_during_passthrough() => self.work = Work::new(element, &self.caps).ok(),
+            None => {}
+        }
+        if self.is_passthrough {
+            log!(Info, "the caps are equal, so frames pass through");
+        }
+        element.imp().navigation.set_map(self.work.as_ref().map_or(SourceMap::default(), |work| work.geometry().map));
+        Ok(())
+    }
+
+    pub fn process(&mut self, element: &Filter, buffer: gst::Buffer) -> Result<gst::Buffer> {
+        if self.is_passthrough && !self.has_unwanted_padding(element, &buffer) {
+            return Ok(buffer);
+        }
+        let work = get_or_try(&mut self.work, || Work::new(element, &self.caps))?;
+        if element.subclass().only_inspects() {
+            work.inspect(element, buffer)
+        } else {
+            work.transform(element, &buffer)
+        }
+    }
+
+    /// Just after passthrough has begun, upstream may still send padded frames that downstream cannot read.
+    fn has_unwanted_padding(&self, element: &Filter, buffer: &gst::BufferRef) -> bool {
+        let is_padded = |info: &FrameInfo| {
+            applied_crop(buffer, info).is_some() || info.layout_of(buffer).is_ok_and(|planes| planes != info.planes)
+        };
+        element.imp().allocation.may_get_unwanted_padding()
+            && self.caps.input.features(0).is_some_and(crate::caps::can_be_mapped)
+            && self.work.as_ref().map_or_else(
+                || FrameInfo::from_caps(&self.caps.input).is_ok_and(|info| is_padded(&info)),
+                |work| is_padded(&work.flow.input),
+            )
+    }
+
+    /// Waits for the frames that are still on the device.
+    pub fn drain(&mut self) -> Result<()> {
+        self.work.as_mut().map_or(Ok(()), |work| work.flow.drain())
+    }
+
+    /// Outputs then stay on the device until one is mapped.
+    pub fn expect_no_maps(&self) {
+        self.work.iter().for_each(|work| work.flow.expect_no_maps());
+    }
+}
+
+impl CapsPair {
+    fn setup<'a>(&'a self, flow: &'a Flow) -> Setup<'a> {
+        let (input_caps, output_caps) = (&self.input, &self.output);
+        Setup { device: flow.device(), input: &flow.input, output: &flow.output, input_caps, output_caps }
+    }
+}
+
+impl Work {
+    fn new(element: &Filter, caps: &CapsPair) -> Result<Self> {
+        // A pyramid's frame is wider than its picture, and the limit is on the picture.
+        let fills_the_frame = |pyramid: PyramidInfo| {
+            FrameInfo::from_caps(&caps.input).is_ok_and(|input| pyramid.frame_size() == input.sides())
+        };
+        if !PyramidInfo::from_caps(&caps.input).is_ok_and(fills_the_frame) {
+            FrameInfo::check_sides(&caps.input)?;
+        }
+        let (input, before) = HostConversion::if_needed(&caps.input, gst::PadDirection::Sink)?;
+        let (output, after) = HostConversion::if_needed(&caps.output, gst::PadDirection::Src)?;
+        let flow = Flow::new(&element.imp().device.queues()?, input, output, &element.imp().reporter)?;
+        Ok(Self { operation: element.subclass().build(&caps.setup(&flow))?, flow, before, after })
+    }
+
+    fn geometry(&self) -> Geometry {
+        self.operation.geometry().unwrap_or(Geometry::whole(self.flow.input.sides()))
+    }
+
+    fn transform(&mut self, element: &Filter, input: &gst::BufferRef) -> Result<gst::Buffer> {
+        let (geometry, Self { flow, operation, before, after }) = (self.geometry(), self);
+        let readable = before.as_mut().map(|before| before.convert(input, &flow.input)).transpose()?;
+        let memory = flow.transform(readable.as_deref().unwrap_or(input), &geometry, |job| operation.enqueue(job))?;
         let mut buffer = gst::Buffer::new();
         buffer.make_mut().append_memory(memory);
-        if let Some(detour) = after {
+        if let Some(after) = after {
             buffer.make_mut().set_flags(input.flags());
-            buffer = detour.convert(&buffer, &flow.output)?;
+            buffer = after.convert(&buffer, &flow.output)?;
         }
-        let output = buffer.make_mut();
-        metas::carry_over((input, &flow.input), (output, &flow.output), geometry)?;
-        plan.annotate(element, output)?;
+        let change = Change { from: &flow.input, to: &flow.output, geometry: &geometry };
+        metas::carry_over(input, buffer.make_mut(), &change, &element.imp().reporter)?;
+        element.subclass().annotate(&**operation, buffer.make_mut())?;
         Ok(buffer)
     }
 
-    pub fn inspect(&mut self, element: &gst::Element, mut buffer: gst::Buffer) -> Result<gst::Buffer> {
-        self.route.flow.inspect(&buffer, |job| self.plan.transform_frame(element, job))?;
-        self.plan.annotate(element, buffer.make_mut())?;
+    fn inspect(&mut self, element: &Filter, mut buffer: gst::Buffer) -> Result<gst::Buffer> {
+        self.flow.inspect(&buffer, |job| self.operation.enqueue(job))?;
+        element.subclass().annotate(&*self.operation, buffer.make_mut())?;
         Ok(buffer)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gst_video::prelude::*;
-use gst_video::{VideoBufferFlags, VideoCropMeta, VideoInterlaceMode, VideoMeta};
+use gst_video::{VideoBufferFlags, VideoCropMeta, VideoInterlaceMode};
 
 use crate::error::{Result, require};
 use crate::format::{self, FrameInfo, MAX_SIDE, PerPlane, PlaneLayout};
@@ -60,7 +60,7 @@ impl Layout {
     pub fn of(buffer: &gst::BufferRef, info: &FrameInfo) -> Result<Self> {
         let (format, crop) = (&info.format, applied_crop(buffer, info));
         let wanted = crop.unwrap_or(Rect::sized(info.sides()));
-        let (width, height) = buffer.meta::<VideoMeta>().map_or(info.sides(), |meta| (meta.width(), meta.height()));
+        let (width, height) = info.video_meta(buffer).map_or(info.sides(), |meta| (meta.width(), meta.height()));
         require!(
             wanted.x.saturating_add(info.width) <= width && wanted.y.saturating_add(info.height) <= height,
             "The buffer holds a {width}x{height} frame, but its caps and crop ask for {info} at {},{}",
@@ -83,7 +83,13 @@ impl Layout {
         let place = |plane: usize, with_field_rows: bool| {
             let (layout, row_bytes) = (layouts[plane], format.row_bytes(plane, part.width) as i128);
             let rows = format.rows(plane, part.height, with_field_rows);
-            if let format::Layout::Tiles { width_bytes, heights, .. } = format.layout {
+            if let format::Layout::Tiles { width_bytes, heights, zigzag } = format.layout {
+                // The zigzag takes two columns of tiles at a time.
+                let across = layout.stride & 0xffff;
+                require!(
+                    !zigzag || across % 2 == 0,
+                    "A {info} frame needs an even number of tiles across, not {across}"
+                );
                 return tiled(layout, [width_bytes, heights[plane]], [row_bytes as u32, rows], buffer.size());
             }
             let row = |y: u32| {

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 pub use layout::applied_crop;
 
-use crate::device::{Fence, Queues};
+use crate::device::{Device, Fence, Queues};
 use crate::error::Result;
 use crate::format::FrameInfo;
 use crate::geometry::Geometry;
@@ -55,6 +55,10 @@ impl Flow {
             clear: Clear::default(),
             in_flight: VecDeque::new(),
         })
+    }
+
+    pub fn device(&self) -> &Arc<Device> {
+        &self.queues.device
     }
 
     /// Outputs stay on the device until one is mapped.

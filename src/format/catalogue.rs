@@ -80,7 +80,7 @@ pub fn mosaics() -> &'static [Format] {
         let depths = [10, 12, 14, 16]
             .into_iter()
             .flat_map(|bits| [("le", false), ("be", true)].map(|(end, big)| (format!("{bits}{end}"), bits, big)));
-        let depths = [(String::new(), 8, false)].into_iter().chain(depths);
+        let depths = [(String::new(), 8, false)].into_iter().chain(depths).chain([("16".into(), 16, false)]);
         let patterns = [("bggr", (1, 1)), ("gbrg", (0, 1)), ("grbg", (1, 0)), ("rggb", (0, 0))];
         let mosaics = depths.flat_map(|(suffix, bits, big_endian)| {
             patterns.map(|(pattern, red)| {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 
-use glib::translate::IntoGlib;
 use gst_video::{
-    VideoChromaSite, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFormat, VideoInfo, VideoInterlaceMode,
+    VideoChromaSite, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoFieldOrder, VideoFormat, VideoInfo,
+    VideoInterlaceMode, VideoMeta,
 };
 
-use super::{Format, Model, PerPlane};
+use super::colorimetry::{chroma_site, colorimetry, is_limited, peak};
+use super::{Format, PerPlane};
 use crate::error::{Error, Result, require};
 
 /// The longest side of an input frame.
@@ -26,10 +27,11 @@ pub struct FrameInfo {
     pub width: u32,
     pub height: u32,
     /// A pixel's width and height.
-    pub pixel_shape: (u32, u32),
+    pub pixel_aspect: (u32, u32),
     pub colorimetry: VideoColorimetry,
     pub chroma_site: VideoChromaSite,
     pub interlace_mode: VideoInterlaceMode,
+    pub field_order: VideoFieldOrder,
     /// Whether a buffer holds one field of a frame of this height. It is then a progressive picture, of half as many rows.
     pub field_of: Option<u32>,
     /// The brightest that HDR metadata says a pixel is, in nits.
@@ -43,7 +45,7 @@ impl FrameInfo {
     pub fn from_caps(caps: &gst::CapsRef) -> Result<Self> {
         let not_understood = || Error::input(format!("These caps do not describe a frame: {caps}"));
         let structure = caps.structure(0).filter(|_| caps.is_fixed()).ok_or_else(not_understood)?;
-        let format = structure.get("format").ok().and_then(Format::by_name).ok_or_else(not_understood)?;
+        let format = format_of(structure).ok_or_else(not_understood)?;
         let side = |name| structure.get::<i32>(name).ok().filter(|&side| side > 0).map(i32::cast_unsigned);
         let (width, height) = side("width").zip(side("height")).ok_or_else(not_understood)?;
         // Outputs may be larger than inputs. This bound only keeps strides within 32 bits.
@@ -68,11 +70,12 @@ impl FrameInfo {
             }
         })?;
         let mut info = Self {
-            pixel_shape: match (video.par().numer(), video.par().denom()) {
+            pixel_aspect: match (video.par().numer(), video.par().denom()) {
                 (across @ 1.., down @ 1..) => (across.cast_unsigned(), down.cast_unsigned()),
                 _ => (1, 1),
             },
-            colorimetry: video.colorimetry(),
+            colorimetry: colorimetry(structure, format.model, height, video.colorimetry()),
+            field_order: video.field_order(),
             chroma_site: if format.is_subsampled() { chroma_site(structure, height) } else { VideoChromaSite::NONE },
             interlace_mode: if field_of.is_some() { VideoInterlaceMode::Progressive } else { video.interlace_mode() },
             field_of,
@@ -105,7 +108,7 @@ impl FrameInfo {
             format,
             width,
             height,
-            pixel_shape: (1, 1),
+            pixel_aspect: (1, 1),
             colorimetry: VideoColorimetry::new(
                 VideoColorRange::Range0_255,
                 gst_video::VideoColorMatrix::Rgb,
@@ -114,6 +117,7 @@ impl FrameInfo {
             ),
             chroma_site: VideoChromaSite::NONE,
             interlace_mode: VideoInterlaceMode::Progressive,
+            field_order: VideoFieldOrder::Unknown,
             field_of: None,
             peak: None,
             planes,
@@ -145,10 +149,27 @@ impl FrameInfo {
         is_limited(self.format.model, &self.colorimetry) && !self.format.is_mosaic()
     }
 
-    /// Where the planes of this buffer lie. Not yet checked against its size.
+    /// The buffer's video meta. Cameras attach one to Bayer frames too, but it has no planes and says nothing.
+    pub fn video_meta<'a>(&self, buffer: &'a gst::BufferRef) -> Option<gst::MetaRef<'a, VideoMeta>> {
+        buffer.meta::<VideoMeta>().filter(|meta| meta.n_planes() > 0 || !self.format.is_mosaic())
+    }
+
+    /// Bayer has no agreed stride, and cameras do not signal theirs. It is the buffer's size over its height where that
+    /// gives whole samples and holds a row, and otherwise `bayer2rgb`'s.
+    fn bayer_stride(&self, size: usize) -> Option<i32> {
+        let (stride, unit) = (size / self.height as usize, self.format.unit_bytes as usize);
+        let fits = size.is_multiple_of(unit * self.height as usize) && stride >= self.format.row_bytes(0, self.width);
+        stride.try_into().ok().filter(|_| fits)
+    }
+
+    /// Where the planes of this buffer lie. They are not yet checked against its size.
     pub fn layout_of(&self, buffer: &gst::BufferRef) -> Result<PerPlane<PlaneLayout>> {
-        let Some(meta) = buffer.meta::<gst_video::VideoMeta>() else {
-            return Ok(self.planes.clone());
+        let Some(meta) = self.video_meta(buffer) else {
+            let mut planes = self.planes.clone();
+            if self.format.is_mosaic() {
+                planes[0].stride = self.bayer_stride(buffer.size()).unwrap_or(planes[0].stride);
+            }
+            return Ok(planes);
         };
         let same_format = !self.format.standard || meta.format() == VideoFormat::from_string(self.format.name);
         require!(
@@ -164,45 +185,14 @@ impl FrameInfo {
     }
 }
 
-/// A zero counts as absent.
-fn peak(caps: &gst::CapsRef) -> Option<f64> {
-    let content =
-        gst_video::VideoContentLightLevel::from_caps(caps).map(|level| f64::from(level.max_content_light_level()));
-    let display = gst_video::VideoMasteringDisplayInfo::from_caps(caps)
-        .map(|display| f64::from(display.max_display_mastering_luminance()) / 1e4);
-    [content, display].into_iter().flatten().find(|&nits| nits > 0.0)
-}
-
-/// The x and y of red, green, blue and white. Unknown primaries are BT.709's.
-pub fn chromaticities(primaries: VideoColorPrimaries) -> [[f64; 2]; 4] {
-    let known = if primaries == VideoColorPrimaries::Unknown { VideoColorPrimaries::Bt709 } else { primaries };
-    // SAFETY: GStreamer returns a static entry, or null for primaries that it does not know.
-    match unsafe { gst_video::ffi::gst_video_color_primaries_get_info(known.into_glib()).as_ref() } {
-        // GStreamer has 0 for the thirds of SMPTE 428's white.
-        Some(of) => {
-            [[of.Rx, of.Ry], [of.Gx, of.Gy], [of.Bx, of.By], if of.Wy > 0.0 { [of.Wx, of.Wy] } else { [1.0 / 3.0; 2] }]
-        }
-        None => chromaticities(VideoColorPrimaries::Bt709),
-    }
-}
-
-/// YUV of unknown range is limited.
-pub fn is_limited(model: Model, colorimetry: &VideoColorimetry) -> bool {
-    match (model, colorimetry.range()) {
-        (Model::Yuv, range) => range != VideoColorRange::Range0_255,
-        (Model::Rgb | Model::Grey, range) => range == VideoColorRange::Range16_235,
-        _ => false,
-    }
-}
-
-/// `VideoInfo` in 1.22 ignores the field when caps have no colorimetry, and has no default when they do.
-fn chroma_site(structure: &gst::StructureRef, height: u32) -> VideoChromaSite {
-    let named = structure.get::<&str>("chroma-site").ok().and_then(|name| name.parse().ok());
-    named.unwrap_or(default_chroma_site(height))
-}
-
-pub fn default_chroma_site(height: u32) -> VideoChromaSite {
-    if height > 576 { VideoChromaSite::H_COSITED } else { VideoChromaSite::NONE }
+/// The format that the caps name. Some industrial cameras call all deep Bayer `rggb16` or the like, and may give the
+/// bits that are used and their byte order in fields of their own.
+fn format_of(structure: &gst::StructureRef) -> Option<Format> {
+    let name: &str = structure.get("format").ok()?;
+    let format = Format::by_name(name)?;
+    let Some(pattern) = name.strip_suffix("16").filter(|_| format.is_mosaic()) else { return Some(format) };
+    let order = if structure.get("endianness") == Ok(4321) { "be" } else { "le" };
+    Format::by_name(&format!("{pattern}{}{order}", structure.get::<i32>("bpp").unwrap_or(16)))
 }
 
 fn too_large(width: u32, height: u32) -> String {

@@ -1,12 +1,14 @@
 //! Formats as data: where each sample lies and what it means. Nothing here touches a device.
 
 mod catalogue;
+mod colorimetry;
 mod frame_info;
 mod pyramid;
 mod view;
 
 pub use catalogue::{mosaics, pictures, tables};
-pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout, chromaticities, default_chroma_site, is_limited};
+pub use colorimetry::{chromaticities, default_chroma_site, default_colorimetry, is_limited};
+pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout};
 pub use pyramid::{Level, PyramidInfo};
 pub use view::{FrameView, Sample};
 

@@ -72,12 +72,13 @@ impl Lease {
     }
 
     pub fn map(&self, write: bool) -> Option<*mut u8> {
+        let _scope = self.reporter.log_scope();
         if !self.was_mapped.swap(true, Relaxed)
             && let Some(recycler) = self.recycler.upgrade()
         {
             recycler.unmapped_in_a_row.store(0, Relaxed);
         }
-        self.storage().map(write).inspect_err(|error| self.reporter.report(error)).ok()
+        self.storage().map(write).inspect_err(|error| self.reporter.error(error)).ok()
     }
 }
 

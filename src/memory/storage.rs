@@ -170,7 +170,7 @@ impl Storage {
 impl Drop for Storage {
     fn drop(&mut self) {
         // The host copy must outlive the transfers that use it.
-        self.uses(&Queue::ALL).settle();
+        self.uses(&Queue::ALL).settle_and_drop(self.host_copy.take());
     }
 }
 

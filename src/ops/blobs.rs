@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::blob_overlap::{Blob, without_overlaps};
 use super::kernel::{BuiltKernel, Recipe, cl_files};
-use super::{Clear, Convert, ConvertSettings, DeviceFrame, Integral, Launches, Plane};
+use super::{Clear, Convert, ConvertSettings, DeviceFrame, Integral, Job, Operation, Plane};
 use crate::device::{Argument, Buffer, Device, Queues};
 use crate::error::Result;
 use crate::format::{Format, FrameInfo};
@@ -15,7 +15,7 @@ const BINS: usize = 256;
 /// In words. The sorted candidates follow it in its buffer, so that one download brings both.
 const TALLY: usize = (1 + 2 * BINS).next_multiple_of(4);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct BlobSettings {
     pub threshold: f64,
     pub octaves: u32,
@@ -53,7 +53,7 @@ pub struct BlobDetector {
     candidates: Arc<Buffer>,
     /// Those of the last frame.
     queues: Option<Arc<Queues>>,
-    wanted: u32,
+    pub settings: BlobSettings,
 }
 
 fn recipe(device: &Arc<Device>, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
@@ -65,7 +65,7 @@ fn recipe(device: &Arc<Device>, name: &'static std::ffi::CStr, gpu_group: [usize
 }
 
 impl BlobDetector {
-    pub fn new(device: &Arc<Device>, input: &FrameInfo) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, input: &FrameInfo, settings: BlobSettings) -> Result<Self> {
         let named = |name| Format::by_name(name).expect("the catalogue has grey formats");
         let grey = FrameInfo::packed(named("GRAY8"), input.width, input.height);
         let table = FrameInfo::packed(named("GRAY_SUM_U32LE"), input.width + 1, input.height + 1);
@@ -92,14 +92,17 @@ impl BlobDetector {
             },
             candidates: Buffer::on_device(device, room * size_of::<Candidate>())?,
             queues: None,
-            wanted: 0,
+            settings,
         })
     }
+}
 
-    pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, settings: BlobSettings) -> Result<()> {
+impl Operation for BlobDetector {
+    fn enqueue(&mut self, Job { launches, input, .. }: Job) -> Result<()> {
+        let settings = self.settings;
         let device = &self.queues.insert(launches.queues.clone()).device;
-        self.to_grey.enqueue(launches, input, &self.grey, self.grey.all_rows())?;
-        self.integral.enqueue(launches, &self.grey, &self.table)?;
+        self.to_grey.convert(launches, input, &self.grey, self.grey.all_rows())?;
+        self.integral.sum(launches, &self.grey, &self.table)?;
         self.clear.rectangle(launches, &self.tally, 4 * TALLY, 1)?;
         let (size, threshold) = ([self.grey.width, self.grey.height], settings.threshold as f32);
         let [table, responses, tally, candidates] =
@@ -120,11 +123,12 @@ impl BlobDetector {
             self.respond.launch(launches, &arguments[..6], items)?;
             self.find_peaks.launch(launches, &arguments, items)?;
         }
-        self.wanted = settings.max_blobs;
         let items = if device.is_cpu() { 4 } else { 2048 };
         self.sort.launch(launches, &[tally, candidates], [items, 1])
     }
+}
 
+impl BlobDetector {
     pub fn frame_size(&self) -> (u32, u32) {
         (self.grey.width, self.grey.height)
     }
@@ -132,7 +136,7 @@ impl BlobDetector {
     /// Waits for the last frame's blobs, strongest first.
     pub fn results(&self) -> Result<Vec<Blob>> {
         let Some(queues) = &self.queues else { return Ok(Vec::new()) };
-        let (buffer, wanted) = (&self.tally.buffer, self.wanted as usize);
+        let (buffer, wanted) = (&self.tally.buffer, self.settings.max_blobs as usize);
         // Overlaps thin the candidates out, so more are read until enough are left.
         let mut reading = 4 * wanted.min(1024);
         loop {
@@ -184,7 +188,7 @@ mod tests {
         ];
         for (value, cleared) in cases {
             let arguments = [Argument::Buffer(&out), Argument::value(&value)];
-            probe.launch(&mut Launches::new(queues, Default::default()), &arguments, [1, 1]).unwrap();
+            probe.launch(&mut crate::ops::Launches::new(queues, Default::default()), &arguments, [1, 1]).unwrap();
             let bits = cleared.to_bits();
             assert_eq!(out.read::<u32>(queues, 6).unwrap(), [bits, bits, 0, bits + 1, bits, 1], "{value:e}");
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::kernel::{Recipe, cl_files};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use super::{DeviceFrame, Launches};
+use super::{DeviceFrame, Job, Launches, Operation};
 use crate::colour::{self, Arrival, ColourSettings};
 use crate::device::{Argument, Buffer, Device};
 use crate::error::Result;
@@ -91,7 +91,7 @@ impl Integral {
         })
     }
 
-    pub fn enqueue(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
+    pub fn sum(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
         let mut input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
         input.planes.truncate(input.format.plane_count());
         if let Some(window) = input.window {
@@ -111,6 +111,12 @@ impl Integral {
         ];
         self.sum_columns.launch(launches, &input, None, &arguments[..5], [self.vectors as usize, 1])?;
         self.finish.launch(launches, &input, Some((output, output.all_rows())), &arguments, [1, self.bands as usize])
+    }
+}
+
+impl Operation for Integral {
+    fn enqueue(&mut self, job: Job) -> Result<()> {
+        self.sum(job.launches, job.input, job.output)
     }
 }
 

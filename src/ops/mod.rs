@@ -17,16 +17,16 @@ use std::sync::Arc;
 pub use blob_overlap::Blob;
 pub use blobs::{BlobDetector, BlobSettings, MAX_OCTAVES};
 pub use clear::Clear;
-pub use convert::{Convert, ConvertSettings, LINEAR_CHROMA};
+pub use convert::{ChromaFilters, Convert, ConvertSettings};
 pub use integral::Integral;
 pub use proof::first_wrong_answer;
 pub use pyramid::{Collapse, Pyramid};
-pub use pyramid_filter::{Direction, Resize};
+pub use pyramid_filter::{Direction, PyramidStep};
 
 use crate::device::{Buffer, Device, Fence, Queues};
 use crate::error::Result;
 use crate::format::{Format, FrameInfo, PerPlane};
-use crate::geometry::Rect;
+use crate::geometry::{Geometry, Rect};
 
 #[derive(Clone)]
 pub struct Plane {
@@ -113,7 +113,17 @@ impl Launches {
     }
 }
 
-/// What an element's `transform_frame` gets.
+/// Kernels and working memory that make one kind of frame from another.
+pub trait Operation: std::any::Any + Send {
+    /// Where the output's pixels come from. With `None`, they keep their places and frames are made whole.
+    fn geometry(&self) -> Option<Geometry> {
+        None
+    }
+
+    /// Enqueues the kernels for a frame that is on the device.
+    fn enqueue(&mut self, job: Job) -> Result<()>;
+}
+
 pub struct Job<'a> {
     pub launches: &'a mut Launches,
     pub input: &'a DeviceFrame,

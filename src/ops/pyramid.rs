@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::pixel_kernel::Side;
 use super::pyramid_filter::{Filter, Kind};
-use super::{Clear, Convert, ConvertSettings, DeviceFrame, Job};
+use super::{Clear, Convert, ConvertSettings, DeviceFrame, Job, Operation};
 use crate::colour::{self, Arrival, ColourSettings};
 use crate::device::Device;
 use crate::error::Result;
@@ -52,8 +52,10 @@ impl Pyramid {
             subtract: laplacian.then(|| combining(device, output, output)).transpose()?,
         })
     }
+}
 
-    pub fn enqueue(&mut self, Job { launches, input, output, .. }: Job) -> Result<()> {
+impl Operation for Pyramid {
+    fn enqueue(&mut self, Job { launches, input, output, .. }: Job) -> Result<()> {
         // Everything right of level 0 is zeroed, and the other levels then overwrite their parts.
         for (index, plane) in output.planes.iter().enumerate() {
             let covered = output.format.row_bytes(index, input.width).next_multiple_of(4);
@@ -61,7 +63,7 @@ impl Pyramid {
             self.clear.rectangle(launches, &corner, plane.stride as usize - covered, output.height)?;
         }
         let levels: Vec<_> = self.info.levels().iter().map(|&level| output.part(level.rect())).collect();
-        self.first_level.enqueue(launches, input, &levels[0], input.all_rows())?;
+        self.first_level.convert(launches, input, &levels[0], input.all_rows())?;
         for pair in levels.windows(2) {
             match &mut self.reduction {
                 Reduction::Half(down) => down.enqueue(launches, &pair[0], &pair[1])?,
@@ -88,6 +90,8 @@ fn combining(device: &Arc<Device>, input: &FrameInfo, output: &FrameInfo) -> Res
 }
 
 pub struct Collapse {
+    /// One factor a level, finest first. Missing ones are 1.
+    pub gains: Vec<f64>,
     levels: Vec<Rect>,
     /// Holds the sums so far, from level 1 on, where the pyramid has those levels.
     partial: Option<DeviceFrame>,
@@ -96,20 +100,28 @@ pub struct Collapse {
 }
 
 impl Collapse {
-    pub fn new(device: &Arc<Device>, info: &PyramidInfo, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
+    pub fn new(
+        device: &Arc<Device>,
+        info: &PyramidInfo,
+        input: &FrameInfo,
+        output: &FrameInfo,
+        gains: &[f64],
+    ) -> Result<Self> {
         let levels: Vec<_> = info.levels().iter().map(|level| level.rect()).collect();
         let beside_first = || FrameInfo::packed(input.format, input.width - levels[1].x, input.height);
         Ok(Self {
             partial: (levels.len() > 2).then(|| DeviceFrame::scratch(device, &beside_first())).transpose()?,
             levels,
+            gains: gains.into(),
             add: combining(device, input, input)?,
             finish: combining(device, input, output)?,
         })
     }
+}
 
-    /// `gains` has one factor a level, finest first. Missing ones are 1.
-    pub fn enqueue(&mut self, Job { launches, input, output, .. }: Job, gains: &[f32]) -> Result<()> {
-        let gain = |level: usize| gains.get(level).copied().unwrap_or(1.0);
+impl Operation for Collapse {
+    fn enqueue(&mut self, Job { launches, input, output, .. }: Job) -> Result<()> {
+        let gain = |level: usize| self.gains.get(level).map_or(1.0, |&gain| gain as f32);
         let last = self.levels.len() - 1;
         let mut coarse = input.part(self.levels[last]);
         let mut coarse_gain = if last == 0 { 0.0 } else { gain(last) };

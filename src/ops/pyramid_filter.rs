@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::kernel::{Recipe, cl_files};
 use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use super::{Convert, ConvertSettings, DeviceFrame, Job, Launches};
+use super::{Convert, ConvertSettings, DeviceFrame, Job, Launches, Operation};
 use crate::colour::Steps;
 use crate::device::{Argument, Device};
 use crate::error::{Result, get_or_try};
@@ -122,15 +122,15 @@ impl Filter {
 }
 
 /// Up or Down, plane by plane.
-pub struct Resize {
+pub struct PyramidStep {
     filters: Vec<Filter>,
     input: FrameInfo,
-    pub geometry: Geometry,
+    geometry: Geometry,
     /// Moves chroma onto the grid of a crop that starts between its samples.
     realign: Option<(Convert, DeviceFrame)>,
 }
 
-impl Resize {
+impl PyramidStep {
     pub fn new(device: &Arc<Device>, direction: Direction, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
         let kind = if direction == Direction::Up { Kind::Up } else { Kind::Down };
         let filters = (0..input.planes.len())
@@ -144,8 +144,14 @@ impl Resize {
             realign: None,
         })
     }
+}
 
-    pub fn enqueue(&mut self, Job { launches, input, output, rows }: Job) -> Result<()> {
+impl Operation for PyramidStep {
+    fn geometry(&self) -> Option<Geometry> {
+        Some(self.geometry)
+    }
+
+    fn enqueue(&mut self, Job { launches, input, output, rows }: Job) -> Result<()> {
         let (device, (across, down)) = (launches.queues.device.clone(), input.format.subsampling);
         let input = match input.window {
             None => input,
@@ -159,7 +165,7 @@ impl Resize {
                         DeviceFrame::scratch(&device, info)?,
                     ))
                 })?;
-                convert.enqueue(launches, input, aligned, aligned.all_rows())?;
+                convert.convert(launches, input, aligned, aligned.all_rows())?;
                 aligned
             }
         };

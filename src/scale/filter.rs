@@ -41,7 +41,7 @@ pub struct Filter {
     pub envelope: Option<f64>,
     /// Narrows the filters that widen.
     pub sharpness: f64,
-    /// Lowers `Lanczos`'s sinc within its window.
+    /// From 0 to 1. It sharpens `Lanczos`.
     pub sharpen: f64,
 }
 
@@ -60,6 +60,15 @@ impl Filter {
             Method::Sinc => self.envelope.unwrap_or(2.0),
             Method::Lanczos => self.envelope.unwrap_or(3.0),
         }
+    }
+
+    /// What `sharpen` subtracts from Lanczos: a blur, as in an unsharp mask.
+    ///
+    /// Up to 0.25 this is GStreamer's term, which has a window of two lobes. At 0.43 that would cancel the sum of the
+    /// weights and give noise, so the rest of the range only goes on to 0.3.
+    fn sharpening(&self, x: f64) -> f64 {
+        let amount = self.sharpen.min(0.25) + (self.sharpen - 0.25).max(0.0) * (0.05 / 0.75);
+        if x < 2.0 { amount * (self.lobes() - 1.0).min(1.0) * sinc(x / 2.0) } else { 0.0 }
     }
 
     fn stretch(&self, ratio: f64) -> f64 {
@@ -84,7 +93,7 @@ impl Filter {
             Method::Area => (self.reach(ratio) - distance.abs()).min(ratio).min(1.0),
             Method::Bilinear | Method::Bilinear2 => 1.0 - x,
             Method::FourTap | Method::Sinc => sinc(x),
-            Method::Lanczos => (sinc(x) - self.sharpen) * sinc(x / self.lobes()),
+            Method::Lanczos => sinc(x) * sinc(x / self.lobes()) - if ratio == 1.0 { 0.0 } else { self.sharpening(x) },
             Method::Hermite => cubic(x, 0.0, 0.0),
             Method::Spline => cubic(x, 1.0, 0.0),
             Method::Catrom => cubic(x, 0.0, 0.5),

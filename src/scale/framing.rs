@@ -1,6 +1,6 @@
 //! Which part of the input lands where in the output.
 
-use gst_video::VideoOrientationMethod as Turn;
+use gst_video::VideoOrientationMethod as Orientation;
 
 use crate::error::{Result, require};
 use crate::format::FrameInfo;
@@ -20,18 +20,39 @@ pub enum Fit {
     Cover,
 }
 
+/// The pixels to cut from each side.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Crop {
+    pub left: u32,
+    pub right: u32,
+    pub top: u32,
+    pub bottom: u32,
+}
+
+impl Crop {
+    /// What is left of a frame of this size.
+    pub fn of(&self, (width, height): (u32, u32)) -> Result<Rect> {
+        let Self { left, right, top, bottom } = *self;
+        require!(
+            left.saturating_add(right) < width && top.saturating_add(bottom) < height,
+            "Cropping {left} left, {right} right, {top} top and {bottom} bottom leaves nothing of a {width}x{height} frame"
+        );
+        Ok(Rect { x: left, y: top, width: width - left - right, height: height - top - bottom })
+    }
+}
+
+/// The input is cropped, then rotated or flipped, and then fitted into the output.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Framing {
-    /// Left, right, top and bottom.
-    pub crop: [u32; 4],
-    pub turn: Turn,
+    pub crop: Crop,
+    pub orientation: Orientation,
     pub fit: Fit,
     pub add_borders: bool,
 }
 
 impl Default for Framing {
     fn default() -> Self {
-        Self { crop: [0; 4], turn: Turn::Identity, fit: Fit::Auto, add_borders: true }
+        Self { crop: Crop::default(), orientation: Orientation::Identity, fit: Fit::Auto, add_borders: true }
     }
 }
 
@@ -44,7 +65,12 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(info: &FrameInfo) -> Self {
-        Self { size: (info.width, info.field_of.unwrap_or(info.height)), pixel: info.pixel_shape }
+        Self { size: (info.width, info.field_of.unwrap_or(info.height)), pixel: info.pixel_aspect }
+    }
+
+    pub fn has_aspect_of(&self, other: &Self) -> bool {
+        let cross = |a: &Self, b: &Self| u64::from(a.size.0) * u64::from(b.size.1);
+        self.pixel == other.pixel && cross(self, other) == cross(other, self)
     }
 
     /// Its width over its height, as displayed.
@@ -56,40 +82,31 @@ impl Shape {
 impl Framing {
     /// Whether the picture is cropped or turned, so that even equal caps mean work.
     pub fn changes_picture(&self) -> bool {
-        self.crop != [0; 4] || self.orientation() != (false, [false; 2])
+        self.crop != Crop::default() || self.axes() != (false, [false; 2])
     }
 
     pub fn swaps_axes(&self) -> bool {
-        self.orientation().0
+        self.axes().0
     }
 
     /// Whether the axes swap, and whether the input's x and y then run backwards.
-    fn orientation(&self) -> (bool, [bool; 2]) {
-        match self.turn {
-            Turn::_90r => (true, [false, true]),
-            Turn::_180 => (false, [true, true]),
-            Turn::_90l => (true, [true, false]),
-            Turn::Horiz => (false, [true, false]),
-            Turn::Vert => (false, [false, true]),
-            Turn::UlLr => (true, [false, false]),
-            Turn::UrLl => (true, [true, true]),
+    fn axes(&self) -> (bool, [bool; 2]) {
+        match self.orientation {
+            Orientation::_90r => (true, [false, true]),
+            Orientation::_180 => (false, [true, true]),
+            Orientation::_90l => (true, [true, false]),
+            Orientation::Horiz => (false, [true, false]),
+            Orientation::Vert => (false, [false, true]),
+            Orientation::UlLr => (true, [false, false]),
+            Orientation::UrLl => (true, [true, true]),
             _ => (false, [false, false]),
         }
-    }
-
-    fn cropped(&self, (width, height): (u32, u32)) -> Result<Rect> {
-        let [left, right, top, bottom] = self.crop;
-        require!(
-            left.saturating_add(right) < width && top.saturating_add(bottom) < height,
-            "Cropping {left} left, {right} right, {top} top and {bottom} bottom leaves nothing of a {width}x{height} frame"
-        );
-        Ok(Rect { x: left, y: top, width: width - left - right, height: height - top - bottom })
     }
 
     /// The input, cropped and turned.
     pub fn picture(&self, input: Shape) -> Result<Shape> {
         let turned = |(across, down)| if self.swaps_axes() { (down, across) } else { (across, down) };
-        Ok(Shape { size: turned(self.cropped(input.size)?.size()), pixel: turned(input.pixel) })
+        Ok(Shape { size: turned(self.crop.of(input.size)?.size()), pixel: turned(input.pixel) })
     }
 
     /// Its reach is left to the caller, who knows the filter.
@@ -105,7 +122,7 @@ impl Framing {
     }
 
     fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {
-        let (cropped, wider_by) = (self.cropped(input.size)?, self.picture(input)?.aspect() / output.aspect());
+        let (cropped, wider_by) = (self.crop.of(input.size)?, self.picture(input)?.aspect() / output.aspect());
         // The picture's sides as shares of the output's, when all of it just fits.
         let contained = [wider_by.min(1.0), wider_by.recip().min(1.0)];
         let (filled, shown) = match (self.fit, self.add_borders) {
@@ -120,7 +137,7 @@ impl Framing {
             Rect { x: (whole[0] - sides[0]) / 2, y: (whole[1] - sides[1]) / 2, width: sides[0], height: sides[1] };
 
         // Each of the input's axes follows one of the output's, and their middles meet.
-        let (swaps, backwards) = self.orientation();
+        let (swaps, backwards) = self.axes();
         let [(xs, x0), (ys, y0)] = [0, 1].map(|axis| {
             let along = axis ^ usize::from(swaps);
             let ([low, high], [first, last]) = (cropped.edges()[axis], picture.edges()[along]);
@@ -162,12 +179,15 @@ mod tests {
 
     #[test]
     fn the_crop_comes_before_the_turn() {
-        let corner = |turn, output| {
-            let framing = Framing { crop: [1, 3, 2, 6], turn, ..Framing::default() };
+        let corner = |orientation, output| {
+            let framing =
+                Framing { crop: Crop { left: 1, right: 3, top: 2, bottom: 6 }, orientation, ..Framing::default() };
             framing.geometry(square(10, 12), output).unwrap().map.apply(0.0, 0.0)
         };
-        let upright = [Turn::Identity, Turn::Horiz, Turn::Vert, Turn::_180].map(|turn| corner(turn, square(6, 4)));
-        let turned = [Turn::UlLr, Turn::_90l, Turn::_90r, Turn::UrLl].map(|turn| corner(turn, square(4, 6)));
+        let upright = [Orientation::Identity, Orientation::Horiz, Orientation::Vert, Orientation::_180]
+            .map(|turn| corner(turn, square(6, 4)));
+        let turned = [Orientation::UlLr, Orientation::_90l, Orientation::_90r, Orientation::UrLl]
+            .map(|turn| corner(turn, square(4, 6)));
         assert_eq!([upright, turned], [[(1.0, 2.0), (7.0, 2.0), (1.0, 6.0), (7.0, 6.0)]; 2]);
     }
 }

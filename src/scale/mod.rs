@@ -6,6 +6,6 @@ mod filter;
 mod framing;
 mod taps;
 
-pub use filter::{Filter, Method};
+pub use filter::{Filter, Filter as ResizeFilter, Method};
 pub use framing::{Fit, Framing, Shape};
 pub use taps::{Axis, Grid, Taps};

@@ -111,6 +111,36 @@ fn a_device_that_cannot_share_is_not_offered_cuda_frames() {
     }
 }
 
+/// gst-launch-1.0 links in a fresh process, before any element has made a CUDA context.
+#[test]
+#[ignore = "needs NVIDIA's decoder"]
+fn a_cuda_caps_filter_links_before_the_decoder_has_started() {
+    let path = clip("filter", H264, &[(320, 180)], "mp4mux");
+    let elements = "! qtdemux ! h264parse ! nvh264dec ! video/x-raw(memory:CUDAMemory) ! gpuconvertscale \
+        ! video/x-raw,format=RGB ! fakesink";
+    let mut launch = std::process::Command::new("gst-launch-1.0");
+    let output =
+        launch.args(["filesrc", &format!("location={path}")]).args(elements.split_whitespace()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    std::fs::remove_file(path).unwrap();
+}
+
+/// The other branch downloads each frame, which clears the flag that says it is still being written.
+#[test]
+#[ignore = "needs NVIDIA's decoder"]
+fn frames_behind_a_tee_are_whole() {
+    let (device, path) = (own_context("tee"), clip("tee", H264, &[(1920, 1080)], "mp4mux"));
+    let decoder = "filesrc name=file ! qtdemux ! h264parse ! nvh264dec";
+    let wanted = hashes(&play(&format!("{decoder} ! video/x-raw"), &path, TO_RGB, &device));
+    let split = format!(
+        "{decoder} ! video/x-raw(memory:CUDAMemory) ! tee name=t ! queue ! cudadownload ! video/x-raw ! fakesink t. ! queue"
+    );
+    for _ in 0..20 {
+        assert_eq!(hashes(&play(&split, &path, TO_RGB, &device)), wanted);
+    }
+    std::fs::remove_file(path).unwrap();
+}
+
 #[test]
 #[ignore = "needs NVIDIA's decoder"]
 fn frames_from_another_gpu_go_through_the_host() {

@@ -13,18 +13,18 @@ fn floats(format: &str, pixels: &[Rgb]) -> Frame {
     Frame::from_rows(&caps(format, pixels.len(), 1), |_, _| row())
 }
 
-fn pixels(frame: &Frame) -> Vec<Rgb> {
+pub fn pixels(frame: &Frame) -> Vec<Rgb> {
     let picture = frame.picture();
     (0..picture[0].values.len()).map(|index| [0, 1, 2].map(|channel| picture[channel].values[index])).collect()
 }
 
 #[track_caller]
-fn assert_within(got: Rgb, wanted: Rgb, tolerance: f64) {
+pub fn assert_within(got: Rgb, wanted: Rgb, tolerance: f64) {
     assert!((0..3).all(|c| (got[c] - wanted[c]).abs() <= tolerance), "{got:?} is not {wanted:?}");
 }
 
 /// Ten-bit greys, a column each.
-fn greys(fields: &str, codes: &[u16]) -> Frame {
+pub fn greys(fields: &str, codes: &[u16]) -> Frame {
     let luma: Vec<u8> = codes.iter().flat_map(|code| code.to_le_bytes()).collect();
     Frame::from_rows(&caps(&format!("I420_10LE,{fields}"), codes.len(), 2), |plane, _| {
         if plane == 0 { luma.clone() } else { vec![0, 2] }
@@ -107,7 +107,8 @@ fn hdr_yuv_is_right_in_one_pass_whatever_its_codes() {
     let mut rng = seeded(61);
     for (name, curve) in [("bt2100-pq", Curve::Pq), ("bt2100-hlg", Curve::Hlg)] {
         let frame = Frame::random(&caps(&format!("P010_10LE,colorimetry={name}"), 70, 22), &mut rng);
-        let decoded = pixels(&converter("", "RGB_F32LE").run(&frame));
+        let as_coded = format!("RGB_F32LE,colorimetry={}", Space(curve, BT2020).colorimetry());
+        let decoded = pixels(&converter("", &as_coded).run(&frame));
         let shown = |&code| convert(code, Space(curve, BT2020), Space(Curve::Video, BT709), 1000.0, 0.0);
         let mut sdr = floats("RGB_F32LE,colorimetry=1:1:5:1", &decoded.iter().map(shown).collect::<Vec<_>>());
         sdr = Frame { bytes: sdr.bytes, ..Frame::blank(&caps("RGB_F32LE,colorimetry=1:1:5:1", 70, 22)) };
@@ -124,13 +125,18 @@ fn open_colorimetry_keeps_hdr_only_where_it_fits() {
         ("P010_10LE,colorimetry=bt2100-pq", "I420_10LE", "bt2100-pq"),
         ("P010_10LE,colorimetry=bt2100-pq", "RGB48_LE", "1:1:14:7"),
         ("P010_10LE,colorimetry=bt2100-hlg", "NV12", "bt709"),
-        ("NV12,colorimetry=bt2100-hlg", "I420", "bt2100-hlg"),
+        ("NV12,colorimetry=bt2100-hlg", "I420", "bt709"),
+        ("NV12,colorimetry=bt2100-hlg", "{I420,I420_10LE}", "bt2100-hlg"),
         ("NV12,colorimetry=bt2100-hlg", "BGRx", "sRGB"),
         ("NV12,colorimetry=bt2020", "RGB", "1:1:11:1"),
         ("NV12,colorimetry=bt601", "RGB", "1:1:16:4"),
     ];
     for (from, to, wanted) in cases {
-        let chosen = negotiated_by("gpucolorconvert", &caps(from, 1920, 1080), &caps(to, 1920, 1080));
+        let chosen = negotiated_by(
+            "gpucolorconvert",
+            &caps(from, 1920, 1080),
+            &format!("video/x-raw,format={to}").parse().unwrap(),
+        );
         assert_eq!(chosen.get("colorimetry"), Ok(wanted), "{from} to {to}");
     }
 }

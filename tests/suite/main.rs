@@ -7,14 +7,18 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod analytics;
 mod blobs;
+mod changes;
 mod colours;
 mod contract;
 mod conversions;
 mod cuda;
+mod defaults;
 mod drivers;
 mod drop_in;
 mod encoders;
+mod fields;
 mod integral;
 mod light;
 mod mosaics;
@@ -26,6 +30,7 @@ mod scaling;
 mod scaling_context;
 mod small_frames;
 mod soak;
+mod sources;
 mod stored;
 mod streams;
 mod transfers;

@@ -187,12 +187,25 @@ impl Rig {
     }
 }
 
+/// Takes the errors off the bus, and leaves the warnings.
 pub fn errors_on(bus: &gst::Bus) -> Vec<String> {
-    let text = |message: gst::Message| match message.view() {
+    take_texts(bus, gst::MessageType::Error)
+}
+
+/// Takes the warnings off the bus, and leaves the errors.
+pub fn warnings_on(bus: &gst::Bus) -> Vec<String> {
+    take_texts(bus, gst::MessageType::Warning)
+}
+
+fn take_texts(bus: &gst::Bus, kind: gst::MessageType) -> Vec<String> {
+    let text = |message: &gst::Message| match message.view() {
         gst::MessageView::Error(error) => Some(error.error().to_string()),
+        gst::MessageView::Warning(warning) => Some(warning.error().to_string()),
         _ => None,
     };
-    bus.iter().filter_map(text).collect()
+    let (taken, left): (Vec<_>, Vec<_>) = bus.iter().partition(|message| message.type_() == kind);
+    left.into_iter().filter(|message| text(message).is_some()).for_each(|message| bus.post(message).unwrap());
+    taken.iter().filter_map(text).collect()
 }
 
 #[track_caller]

@@ -306,8 +306,4 @@ fn bad_settings_get_one_error_with_the_numbers() {
     for (properties, to, words) in cases {
         assert_mentions(&scaler(properties, to).refusal(&frame.caps, frame.buffer()), words);
     }
-    let mut playing = scaler("", "GRAY8,width=8,height=8");
-    playing.run(&frame);
-    playing.element("scaler").set_property("crop-top", 48);
-    assert_mentions(&playing.refusal(&frame.caps, frame.buffer()), &["48 top", "64x48"]);
 }

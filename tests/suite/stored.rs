@@ -16,7 +16,7 @@ struct Record {
     stored: Frame,
 }
 
-fn version_1() -> Vec<Record> {
+fn records(file: &'static str, count: usize) -> Vec<Record> {
     init();
     let record = |text: &'static str| {
         let [source, elements, stored_caps, hex] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
@@ -28,9 +28,57 @@ fn version_1() -> Vec<Record> {
         let stored = Frame::from_buffer(&stored_caps.parse().unwrap(), &gst::Buffer::from_slice(Vec::from_iter(bytes)));
         Record { source, elements, stored }
     };
-    let records: Vec<_> = include_str!("../stored/version-1.txt").split("\n\n").skip(1).map(record).collect();
-    assert_eq!(records.len(), 41);
+    let records: Vec<_> = file.split("\n\n").skip(1).map(record).collect();
+    assert_eq!(records.len(), count);
     records
+}
+
+fn version_1() -> Vec<Record> {
+    records(include_str!("../stored/version-1.txt"), 41)
+}
+
+fn version_2() -> Vec<Record> {
+    records(include_str!("../stored/version-2.txt"), 14)
+}
+
+#[test]
+fn frames_of_version_2_are_read() {
+    for Record { source, stored, .. } in version_2() {
+        let (spec, buffer) = (&stored.spec, stored.buffer());
+        let first = stored.picture()[(0..spec.channels()).find(|&c| spec.places[c] == 0).unwrap()].at(0, 1);
+        match spec.bits[0] {
+            8 => assert_eq!(f64::from(FrameView::<u8>::new(&buffer, &stored.caps).unwrap().row(1)[0]), first),
+            16 => assert_eq!(
+                FrameView::<u16>::new(&buffer, &stored.caps).unwrap().row(1)[0].to_le_bytes(),
+                stored.row(0, 1)[..2]
+            ),
+            _ => assert_eq!(f64::from(FrameView::<f32>::new(&buffer, &stored.caps).unwrap().row(1)[0]), first),
+        }
+        let back = converter("", "RGBA").run(&stored);
+        if spec.model == Model::Grey {
+            check(&stored, &back, Options::default());
+            continue;
+        }
+        // Lab and Luv at 8 bits are coarser than RGB, most of all in a channel that is nearly dark.
+        let channels = spec.channels();
+        let tolerance = |c: usize, _| if spec.float || c == 3 { 0.0 } else { 12.0 };
+        assert_close(&back.picture()[..channels], &source.picture()[..channels], &spec.name, tolerance);
+    }
+}
+
+#[test]
+fn frames_are_still_written_as_version_2() {
+    for Record { source, elements, stored } in version_2() {
+        let written = Rig::new(elements).run(&source);
+        assert_eq!(written.caps, stored.caps);
+        // Only rounding may differ between devices.
+        assert_close(
+            &written.picture(),
+            &stored.picture(),
+            elements,
+            |_, _| if stored.spec.float { 1e-3 } else { 1.0 },
+        );
+    }
 }
 
 #[test]

@@ -68,6 +68,31 @@ fn no_wait_outlives_a_failed_command() {
     check_up(&frame, &rig.run(&frame));
 }
 
+/// A wait gives up on a command that stands on a failed stream, but the driver may still run that command.
+#[test]
+fn host_memory_outlives_a_command_that_a_wait_gave_up_on() {
+    let (frame, selector) = (Frame::random(&caps("GRAY8", 64, 48), &mut seeded(304)), own_context("discrete+stuck"));
+    let (mut rig, hooks) = (doubler(&selector), Hooks::of(&selector));
+    [(); 3]
+        .map(|()| rig.pass(&frame.caps, frame.buffer()))
+        .iter()
+        .for_each(|output| drop(output.map_readable().unwrap()));
+    hooks.inject(Fault::Blockage, 3);
+    let failed = rig.pass(&frame.caps, frame.buffer());
+    hooks.unblock(true);
+    hooks.inject(Fault::Blockage, 3);
+    let stuck = rig.pass(&frame.caps, frame.buffer());
+    assert!(!hooks.is_pending(Fault::Blockage) && stuck.map_readable().is_err());
+    drop((failed, stuck, rig));
+    assert!(hooks.read(Counter::LiveBytes) >= 128 * 96, "the download's target has been freed");
+    hooks.unblock(false);
+    let start = std::time::Instant::now();
+    while hooks.read(Counter::LiveBytes) > 0 {
+        assert!(start.elapsed() < crate::rig::PATIENCE, "it is never freed");
+        drop(doubler(&selector));
+    }
+}
+
 #[test]
 fn frames_that_a_build_made_late_are_not_dropped() {
     let (frame, mut rig) = (Frame::random(&caps("GRAY8", 64, 48), &mut seeded(303)), Rig::new("gpupyrup"));

@@ -195,6 +195,7 @@ impl Scaling {
         };
         let (lies, convert) = ([0, 1, 2].map(|channel| lie(from, channel)), colour::after_scaling(from, to));
         let border = colour::border(self.border, to);
+        let weights = source.get(3).filter(|_| to.spec.channels() == 4);
         // The sample of a plane that lies as `own` says.
         let sample = |x: usize, y: usize, own: [(usize, f64); 2]| {
             let ([x, y], span) = ([x * own[0].0, (y + rows.start / own[1].0) * own[1].0], [own[0].0, own[1].0]);
@@ -202,7 +203,7 @@ impl Scaling {
                 return border;
             }
             let position = [x as f64 + own[0].1, y as f64 + own[1].1];
-            let filtered = |c: usize| placing.filter(&source[c % source.len()], source.get(3), lies[c], position, span);
+            let filtered = |c: usize| placing.filter(&source[c % source.len()], weights, lies[c], position, span);
             let [a, b, c] = convert([0, 1, 2].map(filtered));
             let alpha = source
                 .get(3)

@@ -1,12 +1,14 @@
-//! `gpucolorconvert` converts any format to any other, as the caps ask. `gpuconvertscale` also crops, turns, scales,
-//! pads and normalises. They are one implementation, the first with its geometry fixed.
+//! `gpucolorconvert` converts any format to any other, as the caps ask. `gpuconvertscale` also crops, rotates,
+//! resizes, pads and normalises. They are one implementation, the first with its geometry fixed.
 //!
 //! ```text
 //! gst-launch-1.0 videotestsrc ! video/x-raw,format=NV12 ! gpucolorconvert ! video/x-raw,format=BGR ! fakesink
 //! gst-launch-1.0 videotestsrc ! gpuconvertscale fit=contain ! video/x-raw,format=RGBP_F32LE,width=640,height=640 ! fakesink
 //! ```
 
+mod config;
 mod negotiation;
+mod offers;
 mod orientation;
 mod properties;
 mod settings;
@@ -14,158 +16,143 @@ mod settings;
 use gst::prelude::*;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
-use once_cell::sync::Lazy;
-use parking_lot::Mutex;
 
 use crate::caps;
 use crate::error::{Result, require};
-use crate::filter::{Filter, FilterImpl, Setup, VideoDirection, VideoDirectionImpl};
+use crate::filter::{FilterImpl, Setup, StagedSettings, VideoDirection, VideoDirectionImpl};
 use crate::format::MAX_SIDE;
-use crate::geometry::Geometry;
-use crate::ops::{Convert, Job};
+use crate::ops::Convert;
+use negotiation::Negotiation;
+use orientation::OrientationTags;
 use settings::Settings;
 
-struct Converter {
-    settings: Mutex<Settings>,
-    /// The input's caps and downstream's answer, when the output's were last chosen.
-    last_choice: Mutex<Option<[gst::Caps; 2]>>,
+#[derive(Default)]
+pub struct ColorConvert {
+    settings: StagedSettings<Settings<false>>,
+    negotiation: Negotiation,
 }
 
-impl Converter {
-    fn new(scales: bool) -> Self {
-        Self { settings: Mutex::new(Settings::new(scales)), last_choice: Mutex::default() }
-    }
-
-    fn settings(&self) -> Settings {
-        self.settings.lock().clone()
-    }
-
-    /// A change takes effect on the next frame. Caps are negotiated again only if they would come out otherwise,
-    /// since that drains the pipeline.
-    fn change(&self, element: &Filter, change: impl FnOnce(&mut Settings)) {
-        let mut locked = self.settings.lock();
-        let before = locked.clone();
-        change(&mut locked);
-        let after = locked.clone();
-        drop(locked);
-        if after == before {
-            return;
-        }
-        element.set_prefer_passthrough(after.is_neutral());
-        element.replan();
-        let last_choice = self.last_choice.lock().clone();
-        let keeps_caps = |[given, options]: [gst::Caps; 2]| {
-            negotiation::offers_alike(&before, &after)
-                && negotiation::fixate(&before, &given, &options) == negotiation::fixate(&after, &given, &options)
-        };
-        if !last_choice.is_some_and(keeps_caps) || after.is_neutral() != before.is_neutral() && element.is_passthrough()
-        {
-            element.reconfigure_src();
-        }
-    }
-
-    fn fixate(&self, given: &gst::Caps, options: gst::Caps) -> gst::Caps {
-        let fixed = negotiation::fixate(&self.settings(), given, &options);
-        *self.last_choice.lock() = Some([given.clone(), options]);
-        fixed
-    }
-
-    fn plan(&self, Setup { device, input, output, .. }: &Setup) -> Result<Convert> {
-        require!(
-            output.width.max(output.height) <= MAX_SIDE,
-            "The output is {output}, and a side may be at most {MAX_SIDE}"
-        );
-        Convert::new(device, input, output, self.settings().configured()?.for_plan()?)
-    }
+#[derive(Default)]
+pub struct ConvertScale {
+    settings: StagedSettings<Settings<true>>,
+    negotiation: Negotiation,
+    tags: OrientationTags,
 }
 
-macro_rules! converter {
-    ($wrapper:ident($imp:ident), scales: $scales:literal, $($description:tt)*) => {
-        pub struct $imp(Converter);
-
-        impl Default for $imp {
-            fn default() -> Self {
-                Self(Converter::new($scales))
-            }
-        }
-
-        element! { $wrapper($imp), $($description)* }
-
-        impl ObjectImpl for $imp {
-            fn properties() -> &'static [glib::ParamSpec] {
-                static PROPERTIES: Lazy<Vec<glib::ParamSpec>> = Lazy::new(|| properties::all($scales));
-                &PROPERTIES
-            }
-
-            fn set_property(&self, _: usize, value: &glib::Value, spec: &glib::ParamSpec) {
-                self.0.change(self.obj().upcast_ref(), |settings| settings.set(spec.name(), value));
-            }
-
-            fn property(&self, _: usize, spec: &glib::ParamSpec) -> glib::Value {
-                self.0.settings.lock().get(spec.name())
-            }
-        }
-
-        impl BaseTransformImpl for $imp {
-            makes_new_frames!();
-
-            fn fixate_caps(&self, _: gst::PadDirection, given: &gst::Caps, options: gst::Caps) -> gst::Caps {
-                self.0.fixate(given, options)
-            }
-
-            fn sink_event(&self, event: gst::Event) -> bool {
-                self.parent_sink_event(orientation::follow(&self.0, self.obj().upcast_ref(), event))
-            }
-
-            fn submit_input_buffer(&self, is_discont: bool, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
-                orientation::resend_tags(&self.0, self.obj().upcast_ref());
-                self.parent_submit_input_buffer(is_discont, buffer)
-            }
-        }
-
-        impl FilterImpl for $imp {
-            type Plan = Convert;
-            const PLANS_AHEAD: bool = $scales;
-            const FORWARDS_METAS: bool = true;
-
-            fn caps_rule(&self, direction: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure> {
-                negotiation::offers(&self.0.settings(), direction, structure)
-            }
-
-            fn passes_equal_caps(&self) -> bool {
-                self.0.settings.lock().is_neutral()
-            }
-
-            fn plan(&self, setup: &Setup) -> Result<Convert> {
-                self.0.plan(setup)
-            }
-
-            fn geometry(convert: &Convert) -> Option<Geometry> {
-                Some(convert.geometry())
-            }
-
-            fn transform_frame(&self, convert: &mut Convert, job: Job) -> Result<()> {
-                convert.enqueue(job.launches, job.input, job.output, job.rows)
-            }
-        }
-    };
-}
-
-converter! {
-    GpuColorConvert(ColorConvert), scales: false,
-    "GstGpuColorConvert", "GPU colour converter", "Filter/Converter/Video/Colorspace",
+element! {
+    GpuColorConvert(ColorConvert), "GstGpuColorConvert", "GPU colour converter", "Filter/Converter/Video/Colorspace",
     "Converts between RGB, grey, YUV, YCrCb, XYZ, HSV, HLS, Lab and Luv, and from Bayer and HDR, as the caps ask",
     sink: caps::converter_template(gst::PadDirection::Sink),
     src: caps::converter_template(gst::PadDirection::Src),
 }
 
-converter! {
-    GpuConvertScale(ConvertScale), scales: true,
-    "GstGpuConvertScale", "GPU converter and scaler", "Filter/Converter/Video/Scaler/Colorspace",
-    "Crops, turns, scales, converts, pads and normalises in one pass, such as from a decoded frame to a network's tensor",
+element! {
+    GpuConvertScale(ConvertScale), "GstGpuConvertScale", "GPU converter and scaler",
+    "Filter/Converter/Video/Scaler/Colorspace",
+    "Crops, rotates, resizes, converts, pads and normalises in one pass, such as from a decoded frame to a network's tensor",
     sink: caps::converter_template(gst::PadDirection::Sink),
     src: caps::converter_template(gst::PadDirection::Src),
     implements: VideoDirection,
 }
 
 impl VideoDirectionImpl for ConvertScale {}
+
+impl BaseTransformImpl for ColorConvert {
+    makes_new_frames!();
+}
+
+impl BaseTransformImpl for ConvertScale {
+    makes_new_frames!();
+
+    fn sink_event(&self, event: gst::Event) -> bool {
+        self.parent_sink_event(self.tags.follow(&self.settings, event))
+    }
+
+    fn submit_input_buffer(&self, is_discont: bool, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
+        let submitted = self.parent_submit_input_buffer(is_discont, buffer)?;
+        self.tags.resend_if_untrue(&self.settings, self.obj().upcast_ref());
+        Ok(submitted)
+    }
+}
+
+macro_rules! converter {
+    ($imp:ident, resizes: $resizes:literal) => {
+        impl FilterImpl for $imp {
+            type Settings = Settings<$resizes>;
+            type Operation = Convert;
+            const BUILDS_DURING_PASSTHROUGH: bool = $resizes;
+            const FORWARDS_METAS: bool = true;
+
+            fn settings(&self) -> &StagedSettings<Self::Settings> {
+                &self.settings
+            }
+
+            fn other_caps(
+                settings: &Self::Settings,
+                from: gst::PadDirection,
+                given: &gst::StructureRef,
+            ) -> Vec<gst::Structure> {
+                offers::other_caps(settings, from, given)
+            }
+
+            fn choose_output(&self, settings: &Self::Settings, input: &gst::Caps, options: gst::Caps) -> gst::Caps {
+                self.negotiation.choose(settings, input, &options, self.obj().src_pad().current_caps())
+            }
+
+            fn allows_passthrough(settings: &Self::Settings, structure: &gst::StructureRef) -> bool {
+                settings.changes_nothing(|| caps::formats_of(structure))
+            }
+
+            fn keeps_caps(&self, before: &Self::Settings, after: &Self::Settings) -> bool {
+                self.negotiation.keeps_caps(before, after)
+            }
+
+            fn replace_unusable(
+                requested: &Self::Settings,
+                active: &Self::Settings,
+                input: &gst::StructureRef,
+            ) -> Option<(Self::Settings, String)> {
+                with_last_valid_crop(requested, active, input)
+            }
+
+            fn waits_for_tags(settings: &Self::Settings) -> bool {
+                settings.follows_tag()
+            }
+
+            fn check(settings: &Self::Settings) -> Result<()> {
+                settings.configured().map(drop)
+            }
+
+            fn build(settings: &Self::Settings, setup: &Setup) -> Result<Convert> {
+                build(settings, setup)
+            }
+        }
+    };
+}
+
+converter!(ColorConvert, resizes: false);
+converter!(ConvertScale, resizes: true);
+
+fn build<const RESIZES: bool>(settings: &Settings<RESIZES>, setup: &Setup) -> Result<Convert> {
+    let Setup { device, input, output, .. } = setup;
+    require!(
+        output.width.max(output.height) <= MAX_SIDE,
+        "The output is {output}, and a side may be at most {MAX_SIDE}"
+    );
+    Convert::new(device, input, output, settings.for_conversion()?)
+}
+
+/// An app that moves a window one property at a time may pass through a crop that leaves nothing.
+fn with_last_valid_crop<const RESIZES: bool>(
+    requested: &Settings<RESIZES>,
+    active: &Settings<RESIZES>,
+    input: &gst::StructureRef,
+) -> Option<(Settings<RESIZES>, String)> {
+    let side = |name| input.get::<i32>(name).ok().map(i32::cast_unsigned);
+    let size = side("width").zip(side("height"))?;
+    let error = requested.framing.crop.of(size).err()?;
+    active.framing.crop.of(size).ok()?;
+    let mut replacement = requested.clone();
+    replacement.framing.crop = active.framing.crop;
+    Some((replacement, format!("{error}, so the last valid crop stays")))
+}

@@ -1,39 +1,56 @@
-//! `video-direction=auto`: following the `image-orientation` tag, and then resetting it so that nobody turns twice.
+//! `video-direction=auto` follows the `image-orientation` tag, and resets it so that no later element rotates again.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use gst::prelude::*;
 use gst::tags::ImageOrientation;
 use gst_base::prelude::*;
-use gst_video::VideoOrientationMethod as Turn;
+use gst_video::VideoOrientationMethod;
 
-use super::Converter;
-use crate::filter::Filter;
+use super::settings::Settings;
+use crate::filter::{Filter, Stage, StagedSettings};
 
-/// Notes what a downstream event says of the orientation, and returns the event to send on.
-pub(super) fn follow(converter: &Converter, element: &Filter, event: gst::Event) -> gst::Event {
-    let tag = match event.view() {
-        gst::EventView::Tag(tag) => tag,
-        gst::EventView::StreamStart(_) => {
-            converter.change(element, |settings| settings.tagged_turn = Turn::Identity);
-            return event;
-        }
-        _ => return event,
-    };
-    let Some(turn) = Turn::from_tag(tag.tag()) else { return event };
-    converter.change(element, |settings| settings.tagged_turn = turn);
-    if !converter.settings.lock().follows_tag() {
-        return event;
-    }
-    let mut tags = tag.tag_owned();
-    tags.make_mut().add::<ImageOrientation>(&"rotate-0", gst::TagMergeMode::Replace);
-    gst::event::Tag::builder(tags).seqnum(event.seqnum()).build()
+/// The forms in which the tag has gone downstream.
+#[derive(Default)]
+pub(super) struct OrientationTags {
+    sent_as_reset: AtomicBool,
+    sent_unchanged: AtomicBool,
 }
 
-/// Once `auto` has been set or unset, the tags that went downstream are untrue.
-pub(super) fn resend_tags(converter: &Converter, element: &Filter) {
-    if !std::mem::take(&mut converter.settings.lock().tags_are_stale) {
-        return;
+impl OrientationTags {
+    /// Notes what a downstream event says of the orientation, and returns the event to send on.
+    pub fn follow(&self, settings: &StagedSettings<Settings<true>>, event: gst::Event) -> gst::Event {
+        let orientation = match event.view() {
+            gst::EventView::StreamStart(_) => Some(VideoOrientationMethod::Identity),
+            gst::EventView::Tag(tag) => VideoOrientationMethod::from_tag(tag.tag()),
+            _ => None,
+        };
+        let Some(orientation) = orientation else { return event };
+        settings.publish_change(|settings| settings.tagged_orientation = orientation);
+        self.for_downstream(event, settings.get(Stage::Published).follows_tag())
     }
-    for event in (0..).map_while(|index| element.sink_pad().sticky_event::<gst::event::Tag>(index)) {
-        element.src_pad().push_event(follow(converter, element, event.into()));
+
+    fn for_downstream(&self, event: gst::Event, resets: bool) -> gst::Event {
+        let gst::EventView::Tag(tag) = event.view() else { return event };
+        if resets { &self.sent_as_reset } else { &self.sent_unchanged }.store(true, Relaxed);
+        if !resets || tag.tag().get::<ImageOrientation>().is_none() {
+            return event;
+        }
+        let mut tags = tag.tag_owned();
+        tags.make_mut().add::<ImageOrientation>(&"rotate-0", gst::TagMergeMode::Replace);
+        gst::event::Tag::builder(tags).seqnum(event.seqnum()).build()
+    }
+
+    /// Call before each frame is pushed. If `auto` has been set or unset, the tags that went downstream are untrue.
+    pub fn resend_if_untrue(&self, settings: &StagedSettings<Settings<true>>, element: &Filter) {
+        if !self.sent_as_reset.load(Relaxed) && !self.sent_unchanged.load(Relaxed) {
+            return;
+        }
+        let resets = settings.get(Stage::Active).follows_tag();
+        if if resets { &self.sent_unchanged } else { &self.sent_as_reset }.swap(false, Relaxed) {
+            for event in (0..).map_while(|index| element.sink_pad().sticky_event::<gst::event::Tag>(index)) {
+                element.src_pad().push_event(self.for_downstream(event.into(), resets));
+            }
+        }
     }
 }

@@ -1,109 +1,173 @@
 //! The converters' properties, as `gst-inspect-1.0` lists them.
 
-use glib::{ParamSpec, ParamSpecBoolean, ParamSpecBoxed, ParamSpecDouble, ParamSpecEnum, ParamSpecInt, ParamSpecUInt};
 use gst::prelude::*;
-use gst_video::{VideoAlphaMode, VideoChromaMode, VideoDitherMethod, VideoMatrixMode, VideoResamplerMethod};
+use gst_video::VideoResamplerMethod;
 
-use super::settings::{BLACK, CROPS, ChromaFilter, Demosaic, LowBits};
-use crate::colour::light::{GammaMode, PrimariesMode, ToneMap};
-use crate::filter::VideoDirection;
-use crate::scale::{Fit, Method};
+use super::settings::Settings;
+use crate::filter::{Property, VideoDirection};
 
-macro_rules! described {
-    ($builder:expr, $blurb:expr) => {
-        $builder.blurb($blurb).mutable_playing().controllable().build()
-    };
+#[derive(Clone, Copy, PartialEq, glib::Enum)]
+#[enum_type(name = "GstGpuVisionChromaFilter")]
+enum ChromaFilter {
+    #[enum_value(name = "Interpolate at the sited position going up, and average going down", nick = "linear")]
+    Linear,
+    #[enum_value(name = "Repeat going up, and take the first sample going down", nick = "nearest")]
+    Nearest,
 }
 
-fn choice<T>(name: &str, default: T, blurb: &str) -> ParamSpec
-where
-    T: StaticType + glib::translate::FromGlib<i32> + glib::translate::IntoGlib<GlibType = i32>,
-{
-    described!(ParamSpecEnum::builder_with_default(name, default), blurb)
-}
+/// What `videoconvertscale` reports until `envelope` is set.
+const DEFAULT_ENVELOPE: f64 = 2.0;
 
-fn number(name: &str, [least, default, most]: [f64; 3], blurb: &str) -> ParamSpec {
-    described!(ParamSpecDouble::builder(name).minimum(least).default_value(default).maximum(most), blurb)
-}
-
-pub fn all(scales: bool) -> Vec<ParamSpec> {
-    let of_scaler = |blurb| if scales { blurb } else { "Has no effect, since nothing is scaled" };
-    let mut properties = vec![
-        choice("chroma-filter", ChromaFilter::Linear, "How subsampled chroma is resampled"),
-        choice(
-            "chroma-resampler",
-            VideoResamplerMethod::Linear,
-            "The same setting as chroma-filter, with more choices",
-        ),
-        choice("chroma-mode", VideoChromaMode::Full, "Which ways chroma is filtered, and not just repeated or picked"),
-        choice("low-bits", LowBits::Replicate, "What fills the low bits when 5-bit and 6-bit channels are unpacked"),
-        choice("demosaic", Demosaic::Malvar, "How a Bayer mosaic becomes RGB"),
-        choice(
-            "dither",
-            VideoDitherMethod::None,
-            "bayer is an ordered dither. The error-diffusing ones all get one blue-noise mask",
-        ),
-        described!(
-            ParamSpecUInt::builder("dither-quantization").default_value(1),
-            "With a dither, the step between output values"
-        ),
-        choice("alpha-mode", VideoAlphaMode::Copy, "Whether alpha is copied, set to alpha-value or multiplied by it"),
-        number("alpha-value", [0.0, 1.0, 1.0], "For alpha-mode, and for an input without alpha"),
-        choice("matrix-mode", VideoMatrixMode::Full, "Whose YUV matrix is used"),
-        choice("gamma-mode", GammaMode::Auto, "When the transfer function is converted"),
-        choice("primaries-mode", PrimariesMode::Auto, "When the primaries are converted"),
-        choice("tone-map", ToneMap::Bt2390, "What becomes of light that the output cannot show"),
-        number(
-            "source-peak",
-            [0.0, 0.0, 10_000.0],
-            "The brightest light in PQ or linear input, in nits. 0 takes it from the caps",
-        ),
-        described!(
-            ParamSpecUInt::builder("n-threads").default_value(1),
-            "Has no effect, since the device does the work"
-        ),
-        ParamSpecBoxed::builder::<gst::Structure>("converter-config")
-            .blurb("GstVideoConverter's options, which take precedence over the properties of the same meaning")
-            .mutable_playing()
-            .build(),
-        choice("method", Method::Bilinear2, of_scaler("The scaler's filter")),
-        described!(
-            ParamSpecBoolean::builder("add-borders").default_value(true),
-            of_scaler("With fit=auto, keep the picture's shape by adding borders")
-        ),
-        number(
-            "envelope",
-            [1.0, 2.0, 5.0],
-            of_scaler("The lobes of sinc, and of lanczos, which has 3 until this is set"),
-        ),
-        number("sharpness", [0.5, 1.0, 1.5], of_scaler("Narrows the filters that widen, or below 1 widens them more")),
-        number("sharpen", [0.0, 0.0, 1.0], of_scaler("Sharpens lanczos")),
-    ];
-    if scales {
-        properties.extend(framing());
+pub fn all<const RESIZES: bool>() -> Vec<Property<Settings<RESIZES>>> {
+    let mut properties = colour();
+    properties.extend(resizing());
+    if RESIZES {
+        properties.extend(geometry());
     }
     properties
 }
 
-fn framing() -> impl Iterator<Item = ParamSpec> {
-    let number = ParamSpecDouble::builder("value").minimum(-1e9).maximum(1e9).build();
-    let per_channel =
-        |name, blurb| gst::ParamSpecArray::builder(name).element_spec(&number).blurb(blurb).mutable_playing().build();
-    let crop = |name| {
-        described!(
-            ParamSpecInt::builder(name).minimum(0),
-            "Pixels to cut from that side of the input, before it is turned"
-        )
-    };
-    let others = [
-        choice("fit", Fit::Auto, "What to do when the output's shape is not the picture's"),
-        described!(
-            ParamSpecUInt::builder("border-color").default_value(BLACK),
-            "As ARGB. It is converted and normalised as a pixel of the picture would be"
+fn colour<const RESIZES: bool>() -> Vec<Property<Settings<RESIZES>>> {
+    let chroma_filter = glib::ParamSpecEnum::builder_with_default("chroma-filter", ChromaFilter::Linear)
+        .blurb("How subsampled chroma is resampled");
+    let config = glib::ParamSpecBoxed::builder::<gst::Structure>("converter-config")
+        .blurb("GstVideoConverter's options, which take precedence over the properties of the same meaning");
+    vec![
+        Property::with_accessors(
+            chroma_filter.mutable_playing().controllable().build(),
+            |s: &mut Settings<RESIZES>| match s.chroma_resampler {
+                VideoResamplerMethod::Nearest => ChromaFilter::Nearest,
+                _ => ChromaFilter::Linear,
+            },
+            |s, filter| {
+                s.chroma_resampler = match filter {
+                    ChromaFilter::Nearest => VideoResamplerMethod::Nearest,
+                    ChromaFilter::Linear => VideoResamplerMethod::Linear,
+                }
+            },
         ),
-        glib::ParamSpecOverride::for_interface::<VideoDirection>("video-direction"),
-        per_channel("mean", "Subtracted from R, G and B, which run from 0 to 1. One value serves all three"),
-        per_channel("std", "Divides R, G and B after the mean is subtracted. One value serves all three"),
-    ];
-    others.into_iter().chain(CROPS.map(crop))
+        Property::choice(
+            "chroma-resampler",
+            |s| &mut s.chroma_resampler,
+            "The same setting as chroma-filter, with more choices",
+        ),
+        Property::choice(
+            "chroma-mode",
+            |s| &mut s.chroma_mode,
+            "Whether chroma is filtered when it is upsampled, when it is downsampled, or both",
+        ),
+        Property::choice(
+            "low-bits",
+            |s| &mut s.low_bits,
+            "What fills the low bits when 5-bit and 6-bit channels are unpacked",
+        ),
+        Property::choice("demosaic", |s| &mut s.demosaic, "How Bayer input becomes RGB"),
+        Property::<Settings<RESIZES>>::choice(
+            "dither",
+            |s| &mut s.dither,
+            "bayer is an ordered dither. The error-diffusing methods all get one blue-noise mask",
+        )
+        .on_set(|s| s.dither_is_set = true),
+        Property::count(
+            "dither-quantization",
+            |s| &mut s.dither_quantization,
+            0..=u32::MAX,
+            "The step between output values. Above 1 it dithers, with bayer unless dither has been set",
+        ),
+        Property::choice(
+            "alpha-mode",
+            |s| &mut s.alpha_mode,
+            "Whether alpha is copied, set to alpha-value or multiplied by it",
+        ),
+        Property::number(
+            "alpha-value",
+            |s| &mut s.alpha_value,
+            0.0..=1.0,
+            "For alpha-mode, and for input without alpha",
+        ),
+        Property::choice("matrix-mode", |s| &mut s.matrix_mode, "Whose YUV matrix is used"),
+        Property::choice("gamma-mode", |s| &mut s.light.gamma_mode, "When the transfer function is converted"),
+        Property::choice("primaries-mode", |s| &mut s.light.primaries_mode, "When the primaries are converted"),
+        Property::choice(
+            "tone-map",
+            |s| &mut s.light.tone_map,
+            "What becomes of highlights that the output cannot show",
+        ),
+        Property::number(
+            "source-peak",
+            |s| &mut s.light.source_peak,
+            0.0..=10_000.0,
+            "The peak luminance of PQ or linear input, in nits. 0 takes it from the caps",
+        ),
+        Property::count(
+            "n-threads",
+            |s| &mut s.n_threads,
+            0..=u32::MAX,
+            "Has no effect, since the device does the work",
+        ),
+        Property::with_spec(config.mutable_playing().build(), |s| &mut s.config),
+    ]
+}
+
+/// `videoconvert` has these too, so both elements do.
+fn resizing<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 5] {
+    let blurb = |text| if RESIZES { text } else { "Has no effect, since nothing is resized" };
+    let envelope = glib::ParamSpecDouble::builder("envelope").minimum(1.0).default_value(DEFAULT_ENVELOPE).maximum(5.0);
+    let envelope = envelope.blurb(blurb("The lobes of sinc, and of lanczos, which has 3 until this is set"));
+    [
+        Property::choice("method", |s| &mut s.filter.method, blurb("The filter to resize with")),
+        Property::flag(
+            "add-borders",
+            |s| &mut s.framing.add_borders,
+            blurb("With fit=auto, keep the aspect ratio by adding borders"),
+        ),
+        Property::with_accessors(
+            envelope.mutable_playing().controllable().build(),
+            |s: &mut Settings<RESIZES>| s.filter.envelope.unwrap_or(DEFAULT_ENVELOPE),
+            |s, lobes| s.filter.envelope = Some(lobes),
+        ),
+        Property::number(
+            "sharpness",
+            |s| &mut s.filter.sharpness,
+            0.5..=1.5,
+            blurb("Above 1 narrows the antialiasing filters, and below 1 widens them"),
+        ),
+        Property::number("sharpen", |s| &mut s.filter.sharpen, 0.0..=1.0, blurb("Sharpens lanczos")),
+    ]
+}
+
+fn geometry<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 9] {
+    const CROP: &str = "Pixels to cut from that side of the input, before it is rotated";
+    [
+        Property::choice(
+            "fit",
+            |s| &mut s.framing.fit,
+            "What to do when the output's aspect ratio is not the picture's",
+        ),
+        Property::count(
+            "border-color",
+            |s| &mut s.border_color,
+            0..=u32::MAX,
+            "As ARGB. It is converted and normalised as a pixel of the picture would be",
+        ),
+        Property::with_spec(glib::ParamSpecOverride::for_interface::<VideoDirection>("video-direction"), |s| {
+            &mut s.framing.orientation
+        }),
+        Property::numbers(
+            "mean",
+            |s| &mut s.mean,
+            1e9,
+            "Subtracted from R, G and B, which run from 0 to 1. One value serves all three",
+        ),
+        Property::numbers(
+            "std",
+            |s| &mut s.std,
+            1e9,
+            "Divides R, G and B after the mean is subtracted. One value serves all three",
+        ),
+        Property::pixels("crop-left", |s| &mut s.framing.crop.left, CROP),
+        Property::pixels("crop-right", |s| &mut s.framing.crop.right, CROP),
+        Property::pixels("crop-top", |s| &mut s.framing.crop.top, CROP),
+        Property::pixels("crop-bottom", |s| &mut s.framing.crop.bottom, CROP),
+    ]
 }

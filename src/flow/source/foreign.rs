@@ -4,28 +4,29 @@ use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
-use super::regions::{self, Mapped, Region};
+use super::regions::{self, Region};
 use super::staging::{self, Slots};
 use super::{Opened, Source, in_buffer, pin};
-use crate::device::{Buffer, CAT, Fence, Queue, Queues};
+use crate::device::{Buffer, Fence, Queue, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
 use crate::flow::stripes::Stripes;
+use crate::log::log;
 use crate::memory::storage_of;
 
 /// Regions are laid in the device's buffer at multiples of this.
 const REGION_ALIGNMENT: usize = 256;
 
-struct Foreign<'a> {
+struct Foreign {
     queues: Arc<Queues>,
     buffer: Arc<Buffer>,
-    uploads: Vec<Upload<'a>>,
+    uploads: Vec<Upload>,
     /// Kernels that may still read what the uploads overwrite.
     earlier_readers: Fence,
 }
 
-struct Upload<'a> {
-    region: Region<'a>,
+struct Upload {
+    region: Region,
     /// Where the region goes in the device's buffer.
     start: usize,
     /// Pinned memory to go through, laid out as the device's buffer is.
@@ -33,19 +34,19 @@ struct Upload<'a> {
     stripes: Stripes,
 }
 
-pub(super) fn open<'a>(
+pub(super) fn open(
     queues: &Arc<Queues>,
-    buffer: &'a gst::BufferRef,
+    buffer: &gst::BufferRef,
     planes: &[PlaneBytes],
     slots: &mut Slots,
-) -> Result<Opened<'a>> {
+) -> Result<Opened<'static>> {
     let regions = regions::map(buffer, planes)?;
     let room = |region: &Region| region.bytes().len().next_multiple_of(REGION_ALIGNMENT);
     let slot = slots.next_slot(&queues.device, regions.iter().map(room).sum())?;
     let (mut uploads, mut placed, mut start) = (Vec::new(), Vec::new(), 0);
     for region in regions {
         let goes_direct = queues.device.info.shares_memory || is_pinned(queues, &region);
-        gst::log!(CAT, "input is foreign memory, which {}", if goes_direct { "uploads directly" } else { "is staged" });
+        log!(Log, "input is foreign memory, which {}", if goes_direct { "uploads directly" } else { "is staged" });
         let staging = (!goes_direct).then(|| slot.staging(queues)).transpose()?;
         let planes = || region.planes.iter().map(|(index, plane)| (*index, plane.moved(0, start)));
         placed.extend(planes().map(|(index, plane)| (index, in_buffer(&plane, &slot.buffer))));
@@ -60,12 +61,12 @@ pub(super) fn open<'a>(
 }
 
 fn is_pinned(queues: &Arc<Queues>, region: &Region) -> bool {
-    let Mapped::Memory(map) = &region.map else { return false };
+    let map = &region.map;
     storage_of(map.memory()).is_some_and(|storage| Arc::ptr_eq(&storage.queues.device, &queues.device))
         || pin::visit(queues, map)
 }
 
-impl Source for Foreign<'_> {
+impl Source for Foreign {
     fn needs_upload(&self) -> bool {
         true
     }
@@ -88,10 +89,11 @@ impl Source for Foreign<'_> {
     }
 }
 
-impl Drop for Foreign<'_> {
+impl Drop for Foreign {
     fn drop(&mut self) {
         if self.uploads.iter().any(|upload| upload.staging.is_none()) {
-            self.buffer.uses(&[Queue::Upload]).settle();
+            let regions: Vec<_> = self.uploads.drain(..).map(|upload| upload.region).collect();
+            self.buffer.uses(&[Queue::Upload]).settle_and_drop(regions);
         }
     }
 }

@@ -8,9 +8,9 @@ use crate::device::{Buffer, Fence, Queue, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
 
-struct InPlace<'a>(Vec<(Arc<Buffer>, Region<'a>)>);
+struct InPlace(Vec<(Arc<Buffer>, Region)>);
 
-pub(super) fn open<'a>(queues: &Queues, buffer: &'a gst::BufferRef, planes: &[PlaneBytes]) -> Result<Opened<'a>> {
+pub(super) fn open(queues: &Queues, buffer: &gst::BufferRef, planes: &[PlaneBytes]) -> Result<Opened<'static>> {
     let (mut source, mut placed) = (InPlace(Vec::new()), Vec::new());
     for region in regions::map(buffer, planes)? {
         // SAFETY: the source keeps the map, and its drop waits for the kernels that read this buffer.
@@ -21,10 +21,12 @@ pub(super) fn open<'a>(queues: &Queues, buffer: &'a gst::BufferRef, planes: &[Pl
     Ok(Opened { source: Box::new(source), planes: regions::in_order(placed), ready: Fence::default() })
 }
 
-impl Source for InPlace<'_> {}
+impl Source for InPlace {}
 
-impl Drop for InPlace<'_> {
+impl Drop for InPlace {
     fn drop(&mut self) {
-        self.0.iter().for_each(|(buffer, _)| buffer.uses(&[Queue::Kernel]).settle());
+        for (buffer, region) in self.0.drain(..) {
+            buffer.uses(&[Queue::Kernel]).settle_and_drop((buffer, region));
+        }
     }
 }

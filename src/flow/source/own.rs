@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Opened, Source, in_buffer};
-use crate::device::{CAT, Device, Fence, Queue, Queues};
+use crate::device::{Device, Fence, Queue, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
 use crate::flow::stripes::Stripes;
+use crate::log::log;
 use crate::memory::{Reading, Storage, storage_of};
 
 /// The storage behind the buffer's first memory, if that is on this device.
@@ -40,7 +41,7 @@ pub(super) fn open<'a>(
     let Some(mut reading) = holds_frame.then(|| storage.read_on_device()).transpose()?.flatten() else {
         return Ok(None);
     };
-    gst::log!(CAT, "input is {}", if reading.upload_from.is_some() { "in pinned memory" } else { "on the device" });
+    log!(Log, "input is {}", if reading.upload_from.is_some() { "in pinned memory" } else { "on the device" });
 
     let in_storage = || planes.iter().map(|plane| plane.moved(0, memory.offset()));
     let upload = reading.upload_from.map(|from| Upload {

@@ -10,7 +10,8 @@ use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
 use crate::device::hooks::{Counter, Hooks};
-use crate::device::{Buffer, CAT, Mapping, Queue, Queues};
+use crate::device::{Buffer, Mapping, Queue, Queues};
+use crate::log::log;
 
 /// Pinning and unpinning cost as much as several slow uploads.
 const VISITS_BEFORE_PINNING: u32 = 3;
@@ -44,8 +45,8 @@ impl Pin {
         let mapping = unsafe { Buffer::over(device, bytes) }
             .and_then(|buffer| Mapping::new(&buffer, queues, Queue::Upload, false));
         let mapping = mapping.and_then(|mapping| mapping.ready.wait().map(|()| mapping));
-        let mapping = mapping.inspect_err(|error| gst::info!(CAT, "foreign memory stays unpinned: {error}")).ok()?;
-        gst::debug!(CAT, "pinned {size} bytes of foreign memory");
+        let mapping = mapping.inspect_err(|error| log!(Info, "foreign memory stays unpinned: {error}")).ok()?;
+        log!(Debug, "pinned {size} bytes of foreign memory");
         PINNED.fetch_add(size, Relaxed);
         device.hooks.count(Counter::PinnedBytes, size as i64);
         Some(Self { hooks: device.hooks, size, _mapping: mapping })
@@ -60,7 +61,7 @@ impl Drop for Pin {
 }
 
 /// Notes that this mapped memory is about to be uploaded. Returns whether it is pinned.
-pub fn visit(queues: &Arc<Queues>, map: &gst::MemoryMap<gst::memory::Readable>) -> bool {
+pub fn visit(queues: &Arc<Queues>, map: &gst::MappedMemory<gst::memory::Readable>) -> bool {
     // Other allocators may map a memory to a new address each time.
     if map.len() < SMALLEST_PIN
         || !["SystemMemory", "RustGlobalAllocatorMemory"].iter().any(|&kind| map.memory().is_type(kind))

@@ -41,7 +41,7 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.buffer.uses(&[Queue::Upload]).settle();
+        self.buffer.uses(&[Queue::Upload]).settle_and_drop(self.staging.take());
     }
 }
 

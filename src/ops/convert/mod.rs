@@ -10,7 +10,7 @@ use std::sync::Arc;
 use gst_video::{VideoChromaSite, VideoMatrixMode};
 
 use super::kernel::Recipe;
-use super::{DeviceFrame, Launches};
+use super::{DeviceFrame, Job, Launches, Operation};
 use crate::colour::{ColourSettings, Light, LiveValues, Step, Steps};
 use crate::device::Device;
 use crate::error::Result;
@@ -24,19 +24,41 @@ use resample::Resample;
 #[derive(Clone, Copy, Debug)]
 pub struct ConvertSettings {
     pub colour: ColourSettings,
-    /// Chroma's filters from the input's samples, and to the output's.
-    pub chroma: [Method; 2],
+    pub chroma: ChromaFilters,
     pub bilinear_demosaic: bool,
     /// `None` keeps each pixel in its place.
     pub scaling: Option<(Framing, Filter)>,
 }
 
-/// The usual chroma filter, which gives way to the scaler's.
-pub const LINEAR_CHROMA: Method = Method::Bilinear2;
+/// The filters from the input's chroma samples to every pixel, and from there to the output's.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ChromaFilters {
+    pub up: Method,
+    pub down: Method,
+}
+
+impl ChromaFilters {
+    /// The default. When a picture is resized, chroma then gets the same filter as luma.
+    pub const LINEAR: Method = LINEAR_CHROMA;
+}
+
+const LINEAR_CHROMA: Method = Method::Bilinear2;
+
+impl std::ops::Index<usize> for ChromaFilters {
+    type Output = Method;
+    fn index(&self, way: usize) -> &Method {
+        [&self.up, &self.down][way]
+    }
+}
 
 impl Default for ConvertSettings {
     fn default() -> Self {
-        Self { colour: ColourSettings::default(), chroma: [LINEAR_CHROMA; 2], bilinear_demosaic: false, scaling: None }
+        Self {
+            colour: ColourSettings::default(),
+            chroma: ChromaFilters { up: LINEAR_CHROMA, down: LINEAR_CHROMA },
+            bilinear_demosaic: false,
+            scaling: None,
+        }
     }
 }
 
@@ -110,6 +132,16 @@ fn chroma_grids(info: &FrameInfo) -> [Grid; 2] {
         .map(|(factor, site)| Grid { factor, cosited: factor == 1 || info.chroma_site.contains(site) })
 }
 
+impl Operation for Convert {
+    fn geometry(&self) -> Option<Geometry> {
+        Some(self.task.geometry)
+    }
+
+    fn enqueue(&mut self, job: Job) -> Result<()> {
+        self.convert(job.launches, job.input, job.output, job.rows)
+    }
+}
+
 pub struct Convert {
     task: Task,
     pointwise: Pointwise,
@@ -146,11 +178,7 @@ impl Convert {
         Ok(Self { task, pointwise, resample, pack })
     }
 
-    pub fn geometry(&self) -> Geometry {
-        self.task.geometry
-    }
-
-    pub fn enqueue(
+    pub fn convert(
         &mut self,
         launches: &mut Launches,
         input: &DeviceFrame,

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use super::{DOWN, NEAREST, Task, UP, chroma_grids};
 use crate::colour::{self, Arrival};
-use crate::device::{Argument, CAT};
+use crate::device::Argument;
 use crate::error::{Result, get_or_try};
+use crate::log::log;
 use crate::ops::kernel::{Recipe, cl_files};
 use crate::ops::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
 use crate::ops::{DeviceFrame, Launches};
@@ -30,7 +31,7 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
     // `UP_GAIN` in `cl/chroma_up.cl`.
     let chroma_gain = up.iter().map(|grid| if grid.factor > 1 { 2 * grid.factor } else { 1 }).product();
     let steps = colour::plan(input, output, &settings.colour, Arrival::Read { chroma_gain });
-    gst::info!(CAT, "{input} to {output}: {steps}");
+    log!(Info, "{input} to {output}: {steps}");
 
     let files = cl_files!["write", "colour", "light", "chroma_down", "chroma_up", "convert"];
     let mut recipe = task

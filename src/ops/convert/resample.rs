@@ -6,11 +6,12 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 
 use super::{COSITED, DOWN, LINEAR_CHROMA, NEAREST, Task, UP, chroma_grids};
-use crate::colour::{self, Arrival, ColourSettings, Step};
-use crate::device::{Argument, Buffer, CAT};
+use crate::colour::{self, Arrival, Step};
+use crate::device::{Argument, Buffer};
 use crate::error::{Result, get_or_try};
-use crate::format::{Format, FrameInfo, Model};
+use crate::format::Model;
 use crate::geometry::Rect;
+use crate::log::log;
 use crate::ops::kernel::{Recipe, cl_files};
 use crate::ops::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
 use crate::ops::{DeviceFrame, Launches};
@@ -87,7 +88,7 @@ pub(super) fn reach(task: &Task) -> f64 {
     let ratio = (task.geometry.map.yx + task.geometry.map.yy).abs();
     let fields = if task.output.may_be_interlaced() { 2.0 } else { 1.0 };
     let [from, to] = [&task.input, &task.output].map(|info| f64::from(info.format.subsampling.1));
-    let chroma = task.settings.chroma.map(Filter::from);
+    let chroma = [UP, DOWN].map(|way| Filter::from(task.settings.chroma[way]));
     let widest = [filters(task, Grid::PIXELS, Grid::PIXELS)[0], chroma[UP], chroma[DOWN]]
         .into_iter()
         .map(|filter| filter.reach(ratio * to / from));
@@ -102,18 +103,9 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
     let Task { device, input, output, settings, .. } = task;
     let arrival = if converts_first(task) { Arrival::ConvertedFirst } else { Arrival::Scaled };
     let steps = colour::plan(input, output, &settings.colour, arrival);
-    gst::info!(CAT, "{input} to {output}: {steps}");
+    log!(Info, "{input} to {output}: {steps}");
     let (decode, rest) = steps.split(Step::Scale);
-    let border_pixel = FrameInfo::packed(Format::by_name("RGBA").expect("the catalogue has RGBA"), 1, 1);
-    let ColourSettings { matrix_mode, alpha, .. } = ColourSettings::default();
-    let border = colour::plan(
-        &border_pixel,
-        output,
-        &ColourSettings { matrix_mode, alpha, ..settings.colour },
-        Arrival::AS_STORED,
-    )
-    .split(Step::SubsampleChroma)
-    .0;
+    let border = colour::plan_border(input, output, &settings.colour).split(Step::SubsampleChroma).0;
 
     let is_apart = keeps_chroma_apart(task);
     let down = chroma_grids(output).map(|grid| if is_apart { NEAREST } else { task.chroma_filter(DOWN, grid) });
@@ -136,7 +128,10 @@ fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
         .define("DOWN_X", down[0])
         .define("DOWN_Y", down[1])
         .flag("CHROMA_APART", is_apart)
-        .flag("WEIGHTED", input.format.has_alpha() && settings.scaling.is_some() && !converts_first(task));
+        .flag(
+            "WEIGHTED",
+            settings.colour.carries_alpha(input, output) && settings.scaling.is_some() && !converts_first(task),
+        );
     recipe.lanes = lanes;
     if device.is_cpu() {
         recipe = recipe.define("TILE_WIDTH", CPU_TILE[0]).define("TILE_HEIGHT", CPU_TILE[1]);

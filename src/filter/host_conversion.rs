@@ -10,7 +10,7 @@ use crate::error::{Error, Result, get_or_try};
 use crate::flow::applied_crop;
 use crate::format::{Format, FrameInfo, pictures};
 
-pub struct Detour {
+pub struct HostConversion {
     from: VideoInfo,
     to: VideoInfo,
     converter: Option<VideoConverter>,
@@ -29,9 +29,9 @@ fn stand_in(caps: &gst::Caps, format: &Format) -> gst::Caps {
     caps
 }
 
-impl Detour {
+impl HostConversion {
     /// The frame as kernels get or make it, and the way to or from that if it is not what the caps say.
-    pub fn plan(caps: &gst::Caps, direction: gst::PadDirection) -> Result<(FrameInfo, Option<Self>)> {
+    pub fn if_needed(caps: &gst::Caps, direction: gst::PadDirection) -> Result<(FrameInfo, Option<Self>)> {
         let (info, is_input) = (FrameInfo::from_caps(caps)?, direction == gst::PadDirection::Sink);
         if if is_input { info.format.can_be_read() } else { info.format.can_be_written() } {
             return Ok((info, None));

@@ -1,0 +1,187 @@
+//! Moving the detections in a `GstAnalyticsRelationMeta`, which GStreamer has from 1.24 on.
+//!
+//! The library copies the meta, with its classifications, tracks and relations. Each box in the copy is then replaced.
+//! That is done on every version, because 1.24 and 1.26 can only resize boxes and 1.28 does not mirror their angles.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ptr;
+
+use dlopen2::wrapper::{Container, WrapperApi};
+use glib::ffi::{GQuark, gboolean};
+use gst::ffi::{GstBuffer, GstMeta};
+use gst::meta::MetaTransformCopy;
+use once_cell::sync::Lazy;
+
+use super::{AnyMeta, Change, transforms};
+use crate::geometry::SourceMap;
+
+/// `GstAnalyticsMtd`: one entry of a relation meta, such as a detection.
+#[repr(C)]
+struct Entry {
+    id: c_uint,
+    meta: *mut GstMeta,
+}
+
+type EntryType = usize;
+
+#[derive(WrapperApi)]
+struct Library {
+    gst_buffer_add_analytics_relation_meta: unsafe extern "C" fn(buffer: *mut GstBuffer) -> *mut GstMeta,
+    gst_buffer_get_analytics_relation_meta: unsafe extern "C" fn(buffer: *mut GstBuffer) -> *mut GstMeta,
+    gst_analytics_relation_get_length: unsafe extern "C" fn(meta: *mut GstMeta) -> usize,
+    gst_analytics_relation_meta_get_mtd_data: unsafe extern "C" fn(meta: *mut GstMeta, id: c_uint) -> *mut c_void,
+    gst_analytics_mtd_get_size: unsafe extern "C" fn(entry: &Entry) -> usize,
+    gst_analytics_mtd_get_mtd_type: unsafe extern "C" fn(entry: &Entry) -> EntryType,
+    gst_analytics_od_mtd_get_mtd_type: unsafe extern "C" fn() -> EntryType,
+    gst_analytics_cls_mtd_get_mtd_type: unsafe extern "C" fn() -> EntryType,
+    gst_analytics_tracking_mtd_get_mtd_type: unsafe extern "C" fn() -> EntryType,
+    gst_analytics_od_mtd_get_obj_type: unsafe extern "C" fn(entry: &Entry) -> GQuark,
+    gst_analytics_od_mtd_get_location: unsafe extern "C" fn(
+        entry: &Entry,
+        x: &mut c_int,
+        y: &mut c_int,
+        width: &mut c_int,
+        height: &mut c_int,
+        confidence: &mut f32,
+    ) -> gboolean,
+    gst_analytics_relation_meta_add_od_mtd: unsafe extern "C" fn(
+        meta: *mut GstMeta,
+        label: GQuark,
+        x: c_int,
+        y: c_int,
+        width: c_int,
+        height: c_int,
+        confidence: f32,
+        entry: &mut Entry,
+    ) -> gboolean,
+    /// Boxes have an angle from 1.26 on.
+    gst_analytics_od_mtd_get_oriented_location: Option<
+        unsafe extern "C" fn(
+            entry: &Entry,
+            x: &mut c_int,
+            y: &mut c_int,
+            width: &mut c_int,
+            height: &mut c_int,
+            angle: &mut f32,
+            confidence: &mut f32,
+        ) -> gboolean,
+    >,
+    gst_analytics_relation_meta_add_oriented_od_mtd: Option<
+        unsafe extern "C" fn(
+            meta: *mut GstMeta,
+            label: GQuark,
+            x: c_int,
+            y: c_int,
+            width: c_int,
+            height: c_int,
+            angle: f32,
+            confidence: f32,
+            entry: &mut Entry,
+        ) -> gboolean,
+    >,
+}
+
+/// It is first needed when a buffer has such a meta, so the process has loaded it already.
+static LIBRARY: Lazy<Option<Container<Library>>> =
+    // SAFETY: the functions above are declared as in the library's headers.
+    Lazy::new(|| unsafe { Container::load("libgstanalytics-1.0.so.0") }.ok());
+
+#[derive(Default)]
+struct Detection {
+    label: GQuark,
+    x: i32,
+    y: i32,
+    width: i32,
+    height: i32,
+    /// In radians, about the box's centre.
+    angle: f32,
+    confidence: f32,
+}
+
+impl Detection {
+    /// A box is not clipped to the picture, and one that was cut away keeps its id and relations, as in GStreamer 1.28.
+    fn moved(self, forwards: &SourceMap) -> Self {
+        let span = |start: i32, length: i32| [f64::from(start), f64::from(start) + f64::from(length)];
+        let [(x, width), (y, height)] = forwards
+            .apply_to_edges([span(self.x, self.width), span(self.y, self.height)])
+            .map(|[low, high]| (low.round() as i32, (high.round() - low.round()) as i32));
+        let angle = if forwards.mirrors() { 0.0 - self.angle } else { self.angle };
+        Self { x, y, width, height, angle, ..self }
+    }
+}
+
+pub(super) fn is_relation_meta(meta: &AnyMeta) -> bool {
+    meta.api().name() == "GstAnalyticsRelationMetaAPI"
+}
+
+/// Returns false if the meta has entries with positions of their own, such as masks, that the library cannot move.
+pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool {
+    let Some(library) = &*LIBRARY else { return false };
+    let (meta_in, forwards) = (meta.as_ptr().cast_mut(), change.geometry.map.inverse());
+    // SAFETY: the meta is a live relation meta, whose entries are numbered from 0. So is its copy on the writable output.
+    unsafe {
+        let count = library.gst_analytics_relation_get_length(meta_in) as c_uint;
+        let entries = || (0..count).map(|id| Entry { id, meta: meta_in });
+        let detection_type = library.gst_analytics_od_mtd_get_mtd_type();
+        let known_types = [
+            detection_type,
+            library.gst_analytics_cls_mtd_get_mtd_type(),
+            library.gst_analytics_tracking_mtd_get_mtd_type(),
+        ];
+        let is_copied = if entries().all(|entry| known_types.contains(&library.gst_analytics_mtd_get_mtd_type(&entry)))
+        {
+            meta.transform(output, &MetaTransformCopy::new(..)).is_ok()
+        } else {
+            transforms::add_moved(meta, output, change)
+        };
+        let meta_out = library.gst_buffer_get_analytics_relation_meta(output.as_mut_ptr());
+        if !is_copied || meta_out.is_null() {
+            return false;
+        }
+        for entry in entries().filter(|entry| library.gst_analytics_mtd_get_mtd_type(entry) == detection_type) {
+            library.overwrite(&Entry { id: entry.id, meta: meta_out }, &library.read(&entry).moved(&forwards));
+        }
+    }
+    true
+}
+
+impl Library {
+    /// # Safety
+    ///
+    /// `entry` must be a detection in a live meta.
+    unsafe fn read(&self, entry: &Entry) -> Detection {
+        let mut detection = Detection::default();
+        let Detection { label, x, y, width, height, angle, confidence } = &mut detection;
+        // SAFETY: the caller vouches for the entry.
+        unsafe {
+            *label = self.gst_analytics_od_mtd_get_obj_type(entry);
+            self.gst_analytics_od_mtd_get_oriented_location(entry, x, y, width, height, angle, confidence)
+                .unwrap_or_else(|| self.gst_analytics_od_mtd_get_location(entry, x, y, width, height, confidence));
+        }
+        detection
+    }
+
+    /// The library cannot change a detection, and keeps its layout private. So it makes the new one in a scratch meta,
+    /// and the bytes are copied from there.
+    ///
+    /// # Safety
+    ///
+    /// `entry` must be a detection in a live, writable meta.
+    unsafe fn overwrite(&self, entry: &Entry, detection: &Detection) {
+        let Detection { label, x, y, width, height, angle, confidence } = *detection;
+        let scratch = gst::Buffer::new();
+        // SAFETY: both entries are detections, so their data has the same size.
+        unsafe {
+            let meta = self.gst_buffer_add_analytics_relation_meta(scratch.as_mut_ptr());
+            let new = &mut Entry { id: 0, meta };
+            self.gst_analytics_relation_meta_add_oriented_od_mtd(
+                meta, label, x, y, width, height, angle, confidence, new,
+            )
+            .unwrap_or_else(|| {
+                self.gst_analytics_relation_meta_add_od_mtd(meta, label, x, y, width, height, confidence, new)
+            });
+            let [from, to] = [new, entry].map(|of| self.gst_analytics_relation_meta_get_mtd_data(of.meta, of.id));
+            ptr::copy_nonoverlapping(from.cast::<u8>(), to.cast(), self.gst_analytics_mtd_get_size(new));
+        }
+    }
+}

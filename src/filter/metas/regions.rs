@@ -1,0 +1,55 @@
+//! Moving regions of interest with the picture. GStreamer's own transform would drop their parameters.
+
+use glib::translate::IntoGlib;
+use gst_video::VideoRegionOfInterestMeta;
+
+use crate::geometry::{Geometry, Rect};
+
+/// The type of the region metas that mark a pyramid's levels.
+pub const PYRAMID_LEVEL: &str = "pyramid-level";
+/// The type of a blob's region meta, and the name of its parameters.
+pub const BLOB: &str = "blob";
+
+/// A meta's x, y, width and height.
+type Rectangle = (u32, u32, u32, u32);
+
+/// The part of the rectangle that the output shows, if any. It is rounded down, as GStreamer's own scaling does.
+pub(super) fn moved_rectangle((x, y, width, height): Rectangle, geometry: &Geometry) -> Option<Rectangle> {
+    let [[left, right], [top, bottom]] = geometry.place(Rect { x, y, width, height }.edges())?;
+    Some([left, top, right - left, bottom - top].map(|length| (length + 1e-6) as u32).into())
+}
+
+pub(super) fn add_moved(region: &VideoRegionOfInterestMeta, output: &mut gst::BufferRef, geometry: &Geometry) {
+    let Some(rect) = moved_rectangle(region.rect(), geometry) else { return };
+    let mut copy = VideoRegionOfInterestMeta::add(output, BLOB, rect);
+    // SAFETY: the meta is live, and this holds the only reference to it.
+    unsafe { (*copy.as_mut_ptr()).roi_type = type_of(region) };
+    copy.set_id(region.id());
+    copy.set_parent_id(region.parent_id());
+    for mut parameters in region.params().map(ToOwned::to_owned) {
+        if parameters.has_name(BLOB) {
+            move_blob(&mut parameters, geometry);
+        }
+        copy.add_param(parameters);
+    }
+}
+
+fn move_blob(blob: &mut gst::StructureRef, geometry: &Geometry) {
+    let [Ok(x), Ok(y), Ok(scale)] = ["x", "y", "scale"].map(|name| blob.get::<f64>(name)) else { return };
+    let forwards = geometry.map.inverse();
+    let ((x, y), (right, down)) = (forwards.apply(x, y), (forwards.xx + forwards.xy, forwards.yx + forwards.yy));
+    // A blob's position counts from the centre of the first pixel, which a flip puts at the other end.
+    blob.set("x", x - f64::from(u8::from(right < 0.0)));
+    blob.set("y", y - f64::from(u8::from(down < 0.0)));
+    blob.set("scale", scale * right.abs());
+}
+
+pub(super) fn is_pyramid_level(region: &VideoRegionOfInterestMeta) -> bool {
+    type_of(region) == glib::Quark::from_str(PYRAMID_LEVEL).into_glib()
+}
+
+/// A region's type as its quark. A region without a type has 0, on which the bindings' `roi_type` crashes.
+fn type_of(region: &VideoRegionOfInterestMeta) -> glib::ffi::GQuark {
+    // SAFETY: the wrapper is the C struct, and is live.
+    unsafe { (*std::ptr::from_ref(region).cast::<gst_video::ffi::GstVideoRegionOfInterestMeta>()).roi_type }
+}

@@ -1,0 +1,110 @@
+//! Declaring an element's properties. Each is one row that ties a name to a field of the element's settings.
+//! Its default is that field's value in `Default::default()`.
+
+use std::ops::RangeInclusive;
+
+use glib::translate::{FromGlib, IntoGlib};
+use glib::value::FromValue;
+use glib::{ParamSpec, Value};
+use gst::prelude::*;
+
+/// The values of all of an element's properties.
+pub trait ElementSettings: Clone + Default + PartialEq + Send + Sync + 'static {
+    fn properties() -> &'static [Property<Self>];
+}
+
+/// Finds a field, such as `|settings| &mut settings.levels`.
+type Field<S, T> = fn(&mut S) -> &mut T;
+type Getter<S> = Box<dyn Fn(&mut S) -> Value + Send + Sync>;
+type Setter<S> = Box<dyn Fn(&mut S, &Value) + Send + Sync>;
+
+pub struct Property<S> {
+    pub spec: ParamSpec,
+    getter: Getter<S>,
+    setter: Setter<S>,
+}
+
+impl<S: Default + 'static> Property<S> {
+    /// For a property that is not simply one field.
+    pub fn with_accessors<T: Into<Value> + for<'a> FromValue<'a> + 'static>(
+        spec: ParamSpec,
+        get: impl Fn(&mut S) -> T + Send + Sync + 'static,
+        set: impl Fn(&mut S, T) + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            spec,
+            getter: Box::new(move |settings| get(settings).into()),
+            // GObject has checked the type. Only an array that was never initialised has no value.
+            setter: Box::new(move |settings, value| value.get().into_iter().for_each(|value| set(settings, value))),
+        }
+    }
+
+    pub fn with_spec<T: Clone + Into<Value> + for<'a> FromValue<'a> + 'static>(
+        spec: ParamSpec,
+        field: Field<S, T>,
+    ) -> Self {
+        Self::with_accessors(spec, move |settings| field(settings).clone(), move |settings, new| *field(settings) = new)
+    }
+
+    pub fn flag(name: &str, field: Field<S, bool>, blurb: &str) -> Self {
+        let builder = glib::ParamSpecBoolean::builder(name).default_value(*field(&mut S::default()));
+        Self::with_spec(builder.blurb(blurb).mutable_playing().controllable().build(), field)
+    }
+
+    pub fn choice<T>(name: &str, field: Field<S, T>, blurb: &str) -> Self
+    where
+        T: Copy + StaticType + FromGlib<i32> + IntoGlib<GlibType = i32> + Into<Value> + for<'a> FromValue<'a> + 'static,
+    {
+        let builder = glib::ParamSpecEnum::builder_with_default(name, *field(&mut S::default()));
+        Self::with_spec(builder.blurb(blurb).mutable_playing().controllable().build(), field)
+    }
+
+    pub fn count(name: &str, field: Field<S, u32>, range: RangeInclusive<u32>, blurb: &str) -> Self {
+        let builder = glib::ParamSpecUInt::builder(name).default_value(*field(&mut S::default()));
+        let builder = builder.minimum(*range.start()).maximum(*range.end());
+        Self::with_spec(builder.blurb(blurb).mutable_playing().controllable().build(), field)
+    }
+
+    /// A number of pixels. Its type is a signed integer, as in `videocrop`.
+    pub fn pixels(name: &str, field: Field<S, u32>, blurb: &str) -> Self {
+        Self::with_accessors(
+            glib::ParamSpecInt::builder(name).minimum(0).blurb(blurb).mutable_playing().controllable().build(),
+            move |settings| field(settings).cast_signed(),
+            move |settings, new: i32| *field(settings) = new.cast_unsigned(),
+        )
+    }
+
+    pub fn number(name: &str, field: Field<S, f64>, range: RangeInclusive<f64>, blurb: &str) -> Self {
+        let builder = glib::ParamSpecDouble::builder(name).default_value(*field(&mut S::default()));
+        let builder = builder.minimum(*range.start()).maximum(*range.end());
+        Self::with_spec(builder.blurb(blurb).mutable_playing().controllable().build(), field)
+    }
+
+    /// An array such as `<0.5,1>`, whose numbers lie within ±`largest`.
+    pub fn numbers(name: &str, field: Field<S, Vec<f64>>, largest: f64, blurb: &str) -> Self {
+        let number = glib::ParamSpecDouble::builder("value").minimum(-largest).maximum(largest).build();
+        Self::with_accessors(
+            gst::ParamSpecArray::builder(name).element_spec(&number).blurb(blurb).mutable_playing().build(),
+            move |settings| gst::Array::new(field(settings).iter().copied()),
+            move |settings, new: gst::Array| *field(settings) = new.iter().filter_map(|n| n.get().ok()).collect(),
+        )
+    }
+
+    /// Also calls `note` whenever the property is set, for one that acts differently until then.
+    pub fn on_set(self, note: fn(&mut S)) -> Self {
+        let setter = self.setter;
+        let noting: Setter<S> = Box::new(move |settings, value| {
+            setter(settings, value);
+            note(settings);
+        });
+        Self { setter: noting, ..self }
+    }
+
+    pub fn get(&self, settings: &mut S) -> Value {
+        (self.getter)(settings)
+    }
+
+    pub fn set(&self, settings: &mut S, value: &Value) {
+        (self.setter)(settings, value);
+    }
+}

@@ -1,0 +1,120 @@
+//! Metas that are not GStreamer's basic ones, through crops, rotations and letterboxes.
+
+use std::ffi::{CStr, c_void};
+
+use glib::translate::IntoGlib;
+
+use crate::rig::{Rig, assert_mentions, init, warnings_on};
+use crate::support::frame::{Frame, caps};
+
+type Meta = *mut c_void;
+
+/// `GstAnalyticsMtd`.
+#[repr(C)]
+struct Entry(u32, Meta);
+
+/// A function of the analytics library, or `None` if this version lacks it.
+fn function<F: Copy>(name: &CStr) -> Option<F> {
+    // SAFETY: both strings end in a zero, and the caller gives the function's type.
+    unsafe {
+        let library = libc::dlopen(c"libgstanalytics-1.0.so.0".as_ptr(), libc::RTLD_NOW);
+        assert!(!library.is_null());
+        let address = libc::dlsym(library, name.as_ptr());
+        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+    }
+}
+
+/// Calls a function of the analytics library. Each argument is given with its type.
+macro_rules! call {
+    ($name:literal($($argument:expr => $type:ty),*) -> $result:ty) => {
+        function::<extern "C" fn($($type),*) -> $result>($name).map(|function| function($($argument),*))
+    };
+}
+
+/// Adds a detection at 30, 20 of 40 × 10, which contains a classification.
+fn add_detection(buffer: &mut gst::BufferRef) -> Meta {
+    let meta = call!(c"gst_buffer_add_analytics_relation_meta"(buffer.as_mut_ptr() => *mut _) -> Meta).unwrap();
+    let (label, entry) = (glib::Quark::from_str("cat").into_glib(), &raw mut *Box::leak(Box::new(Entry(0, meta))));
+    call!(c"gst_analytics_relation_meta_add_od_mtd"(
+        meta => Meta, label => u32, 30 => i32, 20 => i32, 40 => i32, 10 => i32, 0.75 => f32, entry => *mut Entry) -> i32);
+    call!(c"gst_analytics_relation_meta_add_one_cls_mtd"(meta => Meta, 0.5 => f32, label => u32, entry => *mut Entry) -> i32);
+    call!(c"gst_analytics_relation_meta_set_relation"(meta => Meta, CONTAINS => u32, 0 => u32, 1 => u32) -> i32);
+    meta
+}
+
+const CONTAINS: u32 = 1 << 2;
+
+fn meta_on(buffer: &gst::BufferRef) -> Meta {
+    call!(c"gst_buffer_get_analytics_relation_meta"(buffer.as_mut_ptr() => *mut _) -> Meta).unwrap()
+}
+
+#[test]
+#[ignore = "needs GStreamer 1.24"]
+fn detections_move_with_the_picture() {
+    init();
+    let frame = Frame::blank(&caps("GRAY8", 200, 100));
+    let cases = [
+        ("gpuconvertscale fit=contain", ",width=400,height=400", [60, 140, 80, 20]),
+        ("gpuconvertscale crop-left=20 crop-top=5", "", [10, 15, 40, 10]),
+        ("gpuconvertscale video-direction=horiz", "", [130, 20, 40, 10]),
+        ("gpuconvertscale video-direction=90r crop-left=20", "", [70, 10, 10, 40]),
+        ("gpucolorconvert", ",format=RGB", [30, 20, 40, 10]),
+        ("gpupyrdown", "", [15, 10, 20, 5]),
+        ("gpupyrup", "", [60, 40, 80, 20]),
+        ("gpuintegral", "", [30, 20, 40, 10]),
+        ("gpupyramid", "", [30, 20, 40, 10]),
+    ];
+    for (element, fields, wanted) in cases {
+        let (mut rig, mut input) =
+            (Rig::new(&format!("{element} ! capsfilter caps=video/x-raw{fields}")), frame.buffer());
+        add_detection(input.make_mut());
+        let output = rig.pass(&frame.caps, input);
+        let (meta, mut place, mut confidence) = (meta_on(&output), [0; 4], 0.0);
+        let ([x, y, width, height], entry) = (place.each_mut(), Entry(0, meta));
+        call!(c"gst_analytics_od_mtd_get_location"(&entry => &Entry, x => &mut i32, y => &mut i32, width => &mut i32,
+            height => &mut i32, &mut confidence => &mut f32) -> i32);
+        let label = call!(c"gst_analytics_od_mtd_get_obj_type"(&entry => &Entry) -> u32);
+        let relation = call!(c"gst_analytics_relation_meta_get_relation"(meta => Meta, 0 => u32, 1 => u32) -> u32);
+        let cat = glib::Quark::from_str("cat").into_glib();
+        assert_eq!((place, confidence, label, relation), (wanted, 0.75, Some(cat), Some(CONTAINS)), "{element}");
+        assert!(warnings_on(&rig.bus).is_empty());
+    }
+}
+
+#[test]
+#[ignore = "needs GStreamer 1.26"]
+fn oriented_boxes_and_masks_follow_a_flip_or_are_reported() {
+    init();
+    let (frame, mut rig) = (Frame::blank(&caps("GRAY8", 200, 100)), Rig::new("gpuconvertscale video-direction=horiz"));
+    let mut input = frame.buffer();
+    let meta = add_detection(input.make_mut());
+    call!(c"gst_analytics_relation_meta_add_oriented_od_mtd"(meta => Meta, 1 => u32, 10 => i32, 20 => i32, 30 => i32,
+        40 => i32, 0.25 => f32, 1.0 => f32, &mut Entry(0, meta) => &mut Entry) -> i32);
+    let output = rig.pass(&frame.caps, input);
+    let (mut place, mut angle) = ([0; 4], 0.0);
+    let [x, y, width, height] = place.each_mut();
+    call!(c"gst_analytics_od_mtd_get_oriented_location"(&Entry(2, meta_on(&output)) => &Entry, x => &mut i32, y => &mut i32,
+        width => &mut i32, height => &mut i32, &mut angle => &mut f32, &mut 0.0 => &mut f32) -> i32);
+    assert_eq!((place, angle), ([160, 20, 30, 40], -0.25));
+
+    let (mut input, mask) = (frame.buffer(), Frame::blank(&caps("GRAY8", 4, 4)).restrided(0, 0, false));
+    let (meta, mask) = (add_detection(input.make_mut()), glib::translate::IntoGlibPtr::into_glib_ptr(mask));
+    call!(c"gst_analytics_relation_meta_add_segmentation_mtd"(meta => Meta, mask => *mut gst::ffi::GstBuffer, 0 => u32,
+        1 => usize, &mut 0 => &mut u32, 30 => i32, 20 => i32, 40 => u32, 10 => u32, &mut Entry(0, meta) => &mut Entry) -> i32);
+    let is_kept = !meta_on(&rig.pass(&frame.caps, input)).is_null();
+    assert_eq!((is_kept, warnings_on(&rig.bus).len()), if gst::version().1 >= 28 { (true, 0) } else { (false, 1) });
+}
+
+#[test]
+fn a_meta_that_cannot_follow_is_dropped_with_one_warning() {
+    init();
+    gst::meta::CustomMeta::register_with_transform("TestOutlineMeta", &["video", "size"], |_, _, _, _| false);
+    let (frame, mut rig) = (Frame::blank(&caps("GRAY8", 20, 10)), Rig::new("gpuconvertscale crop-left=4"));
+    for _ in 0..3 {
+        let mut input = frame.restrided(0, 0, false);
+        gst::meta::CustomMeta::add(input.make_mut(), "TestOutlineMeta").unwrap();
+        assert!(gst::meta::CustomMeta::from_buffer(&rig.pass(&frame.caps, input), "TestOutlineMeta").is_err());
+    }
+    let [warning] = &warnings_on(&rig.bus)[..] else { panic!("there should be one warning") };
+    assert_mentions(warning, &["TestOutlineMeta", "dropped"]);
+}
