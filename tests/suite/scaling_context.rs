@@ -20,6 +20,10 @@ fn size_and_shape(element: &str, from: &str, offer: &str) -> (i32, i32, gst::Fra
     (fixed.get("width").unwrap(), fixed.get("height").unwrap(), fixed.get("pixel-aspect-ratio").unwrap_or(1.into()))
 }
 
+fn display_aspect((width, height, pixel): (i32, i32, gst::Fraction)) -> f64 {
+    f64::from(width) * f64::from(pixel.numer()) / (f64::from(height) * f64::from(pixel.denom()))
+}
+
 #[test]
 fn sizes_are_negotiated_as_videoconvertscale_does() {
     init();
@@ -38,24 +42,32 @@ fn sizes_are_negotiated_as_videoconvertscale_does() {
         ",pixel-aspect-ratio={1/1,4/3}",
         ",pixel-aspect-ratio=16/15",
     ];
-    let mut compared = 0;
+    let mut agreed = 0;
     for from in inputs {
         for (width, height) in sides.iter().flat_map(|width| sides.map(|height| (width, height))) {
             for shape in shapes {
-                // With both sides open, 1.22 scales by a fixed pixel shape where it should divide.
-                let are_open = [width, height].iter().all(|side| side.parse::<u32>().is_err());
-                if shape.ends_with("16/15") && are_open && gst::version() < (1, 24, 0, 0) {
-                    continue;
-                }
                 let offer = format!("width={width},height={height}{shape}");
                 let [ours, theirs] =
                     ["gpuconvertscale", "videoconvertscale"].map(|element| size_and_shape(element, from, &offer));
-                assert_eq!(ours, theirs, "{from} to {offer}");
-                compared += 1;
+                if ours == theirs {
+                    agreed += 1;
+                    continue;
+                }
+                let picture = display_aspect(size_and_shape("videoconvertscale", from, from));
+                let [our_error, their_error] = [ours, theirs].map(|size| (display_aspect(size) / picture).ln().abs());
+                // The right size keeps the display aspect ratio. Where downstream fixes a pixel aspect ratio other than
+                // 1/1, videoconvertscale multiplies by it where it should divide: in 1.22 and 1.24 when both sides are
+                // open, and from 1.26 when either is. That distorts the picture, so we do not follow it.
+                let theirs_is_wrong = shape.ends_with("16/15") && our_error <= their_error;
+                // Where no allowed size keeps the ratio, borders do, and any size is right. We take the nearest to the
+                // ideal as 1.22 does, while 1.26 and later may take the nearest to the input's.
+                let both_need_borders =
+                    our_error.min(their_error) > 0.01 && (gst::version().1 >= 26 || shape.ends_with("16/15"));
+                assert!(theirs_is_wrong || both_need_borders, "{from} to {offer}: {ours:?}, not {theirs:?}");
             }
         }
     }
-    assert!(compared > 800);
+    assert!(agreed > 720);
 }
 
 #[test]
