@@ -3,13 +3,13 @@
 // An octave has LAYERS planes of responses, `grid` in size and sampled every `step` pixels.
 // `tally` holds the number of candidates, their histogram, and how many of each bin have been sorted.
 //
-// BINS    bins of the histogram
-// TALLY   words in the tally, after which the sorted candidates follow
+// The host defines:
+//   BINS    the bins of the histogram
+//   TALLY   the words in the tally, after which the sorted candidates follow
 
-#define LAYERS 4
-#define CANDIDATES 0
-#define HISTOGRAM 1
-#define SORTED (HISTOGRAM + BINS)
+enum { LAYERS = 4 };
+// Where the tally's three parts start.
+enum { CANDIDATES = 0, HISTOGRAM = 1, SORTED = HISTOGRAM + BINS };
 
 typedef struct { float x, y, scale; uint response; } candidate;
 
@@ -21,11 +21,9 @@ INLINE int4 cells_within(int reach, int2 size, int step) {
     return ((int4)((int2)reach, size - reach) + step - 1) >> popcount(step - 1);
 }
 
-// What a filter makes of the frame's edges. It lies WITHIN them, or is CUT by them and takes each lobe's
-// mean over what is left, or sees them REPEATED outwards.
-#define WITHIN_FRAME 0
-#define CUT 1
-#define REPEATED 2
+// How a filter treats the frame's edges. WITHIN_FRAME is for one that does not reach them. CUT takes each lobe's mean
+// over the pixels that are left of it. REPEATED sees the edge pixels repeated outwards.
+enum { WITHIN_FRAME, CUT, REPEATED };
 
 typedef struct { global const uint *table; int2 size, centre; } place;
 
@@ -39,8 +37,10 @@ INLINE uint sum_before(place p, int edges, int x, int y) {
     // Where pixels repeat, the table goes on in straight lines.
     const int2 inwards = clamp(near - wanted, (int2)-1, (int2)1);
     const uint2 beyond = abs(near - wanted);
-#define ALONG(row) ((row)[0] + beyond.x * ((row)[0] - (row)[inwards.x]))
-    return ALONG(edge) + beyond.y * (ALONG(edge) - ALONG(edge + inwards.y * stride));
+    global const uint *inner = edge + inwards.y * stride;
+    const uint on_edge = edge[0] + beyond.x * (edge[0] - edge[inwards.x]);
+    const uint on_inner = inner[0] + beyond.x * (inner[0] - inner[inwards.x]);
+    return on_edge + beyond.y * (on_edge - on_inner);
 }
 
 // The sum and the area of columns left..right and rows top..bottom.
@@ -68,77 +68,92 @@ INLINE float cross_difference(int edges, int2 a, int2 b, int2 c, int2 d, int lob
 
 INLINE uint response_at(place p, int edges, int lobe, float weight) {
     const int reach = 3 * lobe / 2, side = lobe - 1, middle = lobe / 2;
-#define BOX(left, right, top, bottom) box(p, edges, left, right, top, bottom)
-    const float xx = second_difference(edges, BOX(-reach, reach, -side, side), BOX(-middle, middle, -side, side), lobe);
-    const float yy = second_difference(edges, BOX(-side, side, -reach, reach), BOX(-side, side, -middle, middle), lobe);
-    const float xy = cross_difference(edges, BOX(-lobe, -1, -lobe, -1), BOX(1, lobe, 1, lobe), BOX(1, lobe, -lobe, -1),
-                                      BOX(-lobe, -1, 1, lobe), lobe);
+    const float xx = second_difference(edges, box(p, edges, -reach, reach, -side, side),
+                                       box(p, edges, -middle, middle, -side, side), lobe);
+    const float yy = second_difference(edges, box(p, edges, -side, side, -reach, reach),
+                                       box(p, edges, -side, side, -middle, middle), lobe);
+    const float xy = cross_difference(edges, box(p, edges, -lobe, -1, -lobe, -1), box(p, edges, 1, lobe, 1, lobe),
+                                      box(p, edges, 1, lobe, -lobe, -1), box(p, edges, -lobe, -1, 1, lobe), lobe);
     const float skew = 0.9f * (xy * weight);
     return with_shade((xx * weight) * (yy * weight) - skew * skew, xx + yy > 0.0f);
 }
 
-// A filter that is larger than the frame finds its shading, so its layer is left out.
+// A filter that is larger than the frame would only respond to its overall shading, so its layer is left out.
 INLINE bool fits(int lobe, int2 size) { return 3 * lobe <= min(size.x, size.y); }
 
-// A CPU's work-item walks a row, in a loop that its compiler vectorises. A GPU's takes one cell.
-#if ON_CPU
-#define FOR_EACH_CELL(x, first, end) for (int x = first; x < end; x++)
-#else
-#define FOR_EACH_CELL(x, first, end) for (int x = get_global_id(0); x >= first && x < end; x = end)
-#endif
+// The part of a range of cells that this work-item takes. A CPU's takes all, in a loop that its compiler vectorises.
+// A GPU's takes at most one.
+INLINE range own_cells(int first, int end) {
+    const int x = get_global_id(0);
+    return ON_CPU ? (range){first, end} : (range){x, x >= first && x < end ? x + 1 : x};
+}
 
 // `weights` are the reciprocals of white times each filter's area.
 KERNEL blob_responses(global const uint *restrict table, int2 size, global uint *restrict responses,
                       int2 grid, int step, float4 weights) {
     const int y = get_global_id(1);
-    UNROLLED (int layer = 0; layer < LAYERS; layer++) {
+    UNROLL for (int layer = 0; layer < LAYERS; layer++) {
         const int lobe = lobe_of(step, layer);
         if (y >= grid.y || !fits(lobe, size)) return;
         const int4 inner = cells_within(3 * lobe / 2, size, step);
         const int whole = y >= inner.s1 && y < inner.s3 ? max(inner.s2 - inner.s0, 0) : 0;
         global uint *out = responses + ((long)layer * grid.y + y) * grid.x;
         const float weight = PICK(layer, weights.s0, weights.s1, weights.s2, weights.s3);
-#define RESPOND(x, edges) out[x] = response_at((place){table, size, (int2)(x, y) * step}, edges, lobe, weight)
-        FOR_EACH_CELL(x, inner.s0, inner.s0 + whole) RESPOND(x, WITHIN_FRAME);
-        FOR_EACH_CELL(i, 0, grid.x - whole) RESPOND(i < inner.s0 ? i : i + whole, CUT);
+        const range uncut = own_cells(inner.s0, inner.s0 + whole), cut = own_cells(0, grid.x - whole);
+        for (int x = uncut.first; x < uncut.end; x++)
+            out[x] = response_at((place){table, size, (int2)(x, y) * step}, WITHIN_FRAME, lobe, weight);
+        for (int i = cut.first; i < cut.end; i++) {
+            const int x = i < inner.s0 ? i : i + whole;
+            out[x] = response_at((place){table, size, (int2)(x, y) * step}, CUT, lobe, weight);
+        }
     }
 }
 
 // Eight bins for each doubling of the response, up to 1.
 INLINE int bin_of(uint response) { return clamp((int)(response >> 20) - 127 * 8 + BINS, 0, BINS - 1); }
 
+typedef struct { global const uint *centre; int2 cell, grid; } neighbourhood;
+
+// A step of -1, 0 or 1 from a cell. One that would leave the grid goes the other way, so a peak on the edge stays there.
+INLINE int step_within(int cell, int by, int cells) { return cell + by < 0 || cell + by >= cells ? -by : by; }
+
+// The response so many cells to the right and down, and so many layers up.
+INLINE float near(neighbourhood n, int right, int down, int up) {
+    const long row = (long)up * n.grid.y + step_within(n.cell.y, down, n.grid.y);
+    return without_shade(n.centre[row * n.grid.x + step_within(n.cell.x, right, n.grid.x)]);
+}
+
+INLINE bool is_within_a_cell(float3 shift) { return fabs(shift.x) < 1.0f && fabs(shift.y) < 1.0f && fabs(shift.z) < 1.0f; }
+
 // Whether a response is a peak. If so, `found` gets its fitted response, and its shift from the cell.
 INLINE bool fit_peak(candidate *found, global const uint *here, int2 cell, int2 grid, bool is_cut) {
-    // A neighbour beyond the grid is the one opposite, so a peak on the edge stays there.
-#define TOWARDS(axis, by) (cell.axis + (by) < 0 || cell.axis + (by) >= grid.axis ? -(by) : (by))
-#define AT(right, down, up) without_shade(here[((long)(up) * grid.y + TOWARDS(y, down)) * grid.x + TOWARDS(x, right)])
-    const float value = AT(0, 0, 0);
+    const neighbourhood n = {here, cell, grid};
+    const float value = near(n, 0, 0, 0);
     // Of equal neighbours, the first in memory is the peak.
     for (int i = 0; i < 27; i++) {
         const int right = i % 3 - 1, down = i / 3 % 3 - 1;
-        if (TOWARDS(x, right) != right || TOWARDS(y, down) != down) continue;
-        const float other = AT(right, down, i / 9 - 1);
+        if (step_within(cell.x, right, grid.x) != right || step_within(cell.y, down, grid.y) != down) continue;
+        const float other = near(n, right, down, i / 9 - 1);
         if (i < 13 ? value <= other : value < other) return false;
     }
 
-    const float3 ahead = (float3)(AT(1, 0, 0), AT(0, 1, 0), AT(0, 0, 1));
-    const float3 behind = (float3)(AT(-1, 0, 0), AT(0, -1, 0), AT(0, 0, -1));
+    const float3 ahead = (float3)(near(n, 1, 0, 0), near(n, 0, 1, 0), near(n, 0, 0, 1));
+    const float3 behind = (float3)(near(n, -1, 0, 0), near(n, 0, -1, 0), near(n, 0, 0, -1));
     // In units of `value`, so that the determinant of a faint peak does not underflow.
     const float3 slope = 0.5f * (ahead - behind) / value;
     const float3 bend = ((ahead - value) + (behind - value)) / value;
     const float3 twist =
         0.25f / value *
-        (float3)((AT(0, 1, 1) - AT(0, -1, 1)) - (AT(0, 1, -1) - AT(0, -1, -1)),
-                 (AT(1, 0, 1) - AT(-1, 0, 1)) - (AT(1, 0, -1) - AT(-1, 0, -1)),
-                 (AT(1, 1, 0) - AT(-1, 1, 0)) - (AT(1, -1, 0) - AT(-1, -1, 0)));
+        (float3)((near(n, 0, 1, 1) - near(n, 0, -1, 1)) - (near(n, 0, 1, -1) - near(n, 0, -1, -1)),
+                 (near(n, 1, 0, 1) - near(n, -1, 0, 1)) - (near(n, 1, 0, -1) - near(n, -1, 0, -1)),
+                 (near(n, 1, 1, 0) - near(n, -1, 1, 0)) - (near(n, 1, -1, 0) - near(n, -1, -1, 0)));
     const float3 a = (float3)(bend.x, twist.z, twist.y), b = (float3)(twist.z, bend.y, twist.x),
                  c = (float3)(twist.y, twist.x, bend.z);
     float3 shift =
         -(slope.x * cross(b, c) + slope.y * cross(c, a) + slope.z * cross(a, b)) / dot(a, cross(b, c));
-#define IS_NEAR(shift) (fabs(shift.x) < 1.0f && fabs(shift.y) < 1.0f && fabs(shift.z) < 1.0f)
     // Cut filters make a lopsided peak, which may only fit one axis at a time.
-    if (is_cut && !IS_NEAR(shift)) shift = -slope / bend;
-    if (!IS_NEAR(shift)) return false;
+    if (is_cut && !is_within_a_cell(shift)) shift = -slope / bend;
+    if (!is_within_a_cell(shift)) return false;
 
     const float fitted = value * (1.0f + 0.5f * fmax(dot(slope, shift), 0.0f));
     *found = (candidate){shift.x, shift.y, shift.z, with_shade(fitted, is_dark(*here))};
@@ -158,7 +173,8 @@ KERNEL blob_peaks(global const uint *restrict table, int2 size, global const uin
         const int lobe = lobe_of(step, layer);
         const int4 inner = cells_within(3 * lobe_of(step, layer + 1) / 2 + step, size, step);
         global const uint *row = responses + ((long)layer * grid.y + y) * grid.x;
-        FOR_EACH_CELL(x, 0, grid.x) {
+        const range cells = own_cells(0, grid.x);
+        for (int x = cells.first; x < cells.end; x++) {
             candidate fit;
             if (!(without_shade(row[x]) > threshold)) continue;
             const bool is_cut = x < inner.s0 || x >= inner.s2 || y < inner.s1 || y >= inner.s3;

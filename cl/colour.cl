@@ -1,14 +1,25 @@
-// The steps of a conversion: depths, matrices and one pair of functions for each colour model.
-// `Step` in src/colour/step.rs lists them.
+// The colour steps: changes of depth, matrices, and a pair of functions for each colour model. Each takes a vector of
+// pixels and returns one. `Step` in src/colour/step.rs lists them, and the host nests their calls into one expression.
 
-// `LiveValues` in src/colour/mod.rs.
-typedef struct { float gain[3], offset[3], alpha_gain, alpha, tone[3]; int border[4]; } live_values;
-// What a step may know beside the pixels: those values, and where in the output its first pixel lies.
-// Only a subsampled output has a `chroma_y`.
-typedef struct { const live_values *live; int x, y, chroma_y; } surroundings;
+// The settings' numbers, which are an argument so that a change builds no program.
+// This is `ColourParameters` in src/colour/mod.rs.
+typedef struct {
+    // Normalisation is v * gain + offset.
+    float gain[3], offset[3];
+    float alpha_gain, alpha;
+    // The tone curve, as PQ codes.
+    float source_peak, knee, display_peak;
+    // R, G, B and A, at 8 bits.
+    int border[4];
+} colour_parameters;
 
-#define EACH_CHANNEL(c) UNROLLED (int c = 0; c < 4; c++)
-#define EACH_COLOUR(c) UNROLLED (int c = 0; c < 3; c++)
+// What a step may know beside the pixels. `x` and `y` say where the first pixel lies in the output, and for a
+// subsampled output `chroma_y` is its row in the chroma planes.
+typedef struct { const colour_parameters *parameters; int x, y, chroma_y; } step_context;
+
+#define EACH_CHANNEL(c) UNROLL for (int c = 0; c < 4; c++)
+#define EACH_COLOUR(c) UNROLL for (int c = 0; c < 3; c++)
+// Element i of a float4, an int4 or a uint4.
 #define PART(v, i) PICK(i, (v).s0, (v).s1, (v).s2, (v).s3)
 
 INLINE floats from_bits(ints p) {
@@ -42,14 +53,14 @@ INLINE ints to_halves(floats p) {
     return r;
 }
 
-// Samples are below 2^23, so `rounded_product`'s trick works backwards.
+// A sample is below 2^23. On a GPU it is put into the low bits of the float 2^23, which is faster than converting it.
 INLINE floats to_floats(ints p) {
     floats r;
     EACH_CHANNEL(c) r.c[c] = ON_CPU ? to_vfloat(p.c[c]) : as_vfloat(p.c[c] | as_int(ROUNDER)) - ROUNDER;
     return r;
 }
 
-// NaN becomes 0. Comparisons, because CPUs spend several instructions on fmin and fmax.
+// Clamps to 0..top, where NaN becomes 0. A CPU compares, because it spends several instructions on fmin and fmax.
 INLINE vfloat limited(vfloat v, float top) {
 #if ON_CPU
     v = v > 0.0f ? v : 0.0f;
@@ -68,17 +79,18 @@ INLINE ints quantise(floats p, float4 unit, float4 top) {
 }
 
 #ifdef DITHER_MASK
-#define MASK_SIDE 64
+enum { MASK_SIDE = 64 };
 constant uchar dither_mask[MASK_SIDE * MASK_SIDE] = {DITHER_MASK};
 
 // Rounds down after adding a threshold between 0 and 1, so that an area keeps its mean. Alpha is only rounded.
-INLINE ints dither(floats p, const surroundings *at, float4 top, int4 step, int chroma_span) {
+INLINE ints dither(floats p, const step_context *context, float4 top, int4 step, int chroma_span) {
     ints r = quantise(p, 1.0f, top);
     EACH_COLOUR(c) {
-        const int span = c > 0 ? chroma_span : 1, y = span > 1 ? at->chroma_y : at->y;
-        constant uchar *row = dither_mask + (uint)y % MASK_SIDE * MASK_SIDE + (uint)at->x / span % MASK_SIDE;
-#define THRESHOLD(i) row[(i) / span]
-        const vfloat threshold = (to_vfloat(LANEWISE(int, THRESHOLD)) + 0.5f) * (1.0f / 256);
+        const int span = c > 0 ? chroma_span : 1, y = span > 1 ? context->chroma_y : context->y;
+        constant uchar *row = dither_mask + (uint)y % MASK_SIDE * MASK_SIDE + (uint)context->x / span % MASK_SIDE;
+        int_lanes entries;
+        UNROLL for (int i = 0; i < LANES; i++) entries.lane[i] = row[i / span];
+        const vfloat threshold = (to_vfloat(entries.all) + 0.5f) * (1.0f / 256);
         const int most = PART(top, c), gap = PART(step, c);
         const vfloat value = limited(p.c[c], 1.0f);
         const vint steps = to_vint(multiply_add(value, (vfloat)(PART(top, c) / gap), threshold));
@@ -106,7 +118,7 @@ INLINE floats divide(floats p, float4 by, float4 reciprocal) {
     return p;
 }
 
-// Exact, and never a tie, since every maximum is odd.
+// Changes the depth from one maximum to another, exactly. No result is a tie, since every maximum is odd.
 INLINE ints rescale(ints p, uint4 from, uint4 to) {
     EACH_CHANNEL(c) {
         const uint a = PART(from, c), b = PART(to, c);
@@ -127,18 +139,18 @@ INLINE floats opaque_floats(floats p) {
     return p;
 }
 
-INLINE ints alpha_ints(ints p, const surroundings *at, bool scales, int top) {
-    p.c[3] = scales ? rounded_product(to_vfloat(p.c[3]), at->live->alpha_gain) : rounded_product(at->live->alpha, top);
+INLINE ints alpha_ints(ints p, const step_context *context, bool scales, int top) {
+    p.c[3] = scales ? rounded_product(to_vfloat(p.c[3]), context->parameters->alpha_gain) : rounded_product(context->parameters->alpha, top);
     return p;
 }
 
-INLINE floats alpha_floats(floats p, const surroundings *at, bool scales) {
-    p.c[3] = scales ? p.c[3] * at->live->alpha_gain : (vfloat)at->live->alpha;
+INLINE floats alpha_floats(floats p, const step_context *context, bool scales) {
+    p.c[3] = scales ? p.c[3] * context->parameters->alpha_gain : (vfloat)context->parameters->alpha;
     return p;
 }
 
-INLINE floats normalise(floats p, const surroundings *at) {
-    EACH_COLOUR(c) p.c[c] = multiply_add(p.c[c], (vfloat)at->live->gain[c], (vfloat)at->live->offset[c]);
+INLINE floats normalise(floats p, const step_context *context) {
+    EACH_COLOUR(c) p.c[c] = multiply_add(p.c[c], (vfloat)context->parameters->gain[c], (vfloat)context->parameters->offset[c]);
     return p;
 }
 
@@ -213,9 +225,10 @@ INLINE ints fixed_matrix(ints p, int4 first, int4 second, int4 third, int top) {
                    weigh_fixed(&p, third, top), p.c[3]}};
 }
 
+// These three serve both `ints` and `floats`.
 #define LARGEST(p) MAX(MAX(p.c[0], p.c[1]), p.c[2])
 #define SMALLEST(p) MIN(MIN(p.c[0], p.c[1]), p.c[2])
-// Hue in sixths of a turn, times the spread.
+// Hue in sixths of the circle, times the spread between the largest and the smallest channel.
 #define HUE_NUMERATOR(p, largest, spread)                                                          \
     (largest == p.c[0]   ? p.c[1] - p.c[2]                                                         \
      : largest == p.c[1] ? p.c[2] - p.c[0] + 2 * spread                                            \
@@ -227,11 +240,11 @@ INLINE vint rounded_quotient(float dividend, vint divisor) {
     return as_vint(dividend / to_vfloat(max(divisor, 1)) + ROUNDER) & 0x7fffff;
 }
 
-INLINE ints rgb_to_hsv_bytes(ints p, int turn) {
+INLINE ints rgb_to_hsv_bytes(ints p, int hue_range) {
     const vint value = LARGEST(p), spread = value - SMALLEST(p);
     const vint hue = shift_rounding(
-        HUE_NUMERATOR(p, value, spread) * rounded_quotient(turn * 4096, 6 * spread), 12);
-    return (ints){{hue < 0 ? hue + turn : hue,
+        HUE_NUMERATOR(p, value, spread) * rounded_quotient(hue_range * 4096, 6 * spread), 12);
+    return (ints){{hue < 0 ? hue + hue_range : hue,
                    shift_rounding(spread * rounded_quotient(255 * 4096, value), 12), value, p.c[3]}};
 }
 
@@ -262,7 +275,7 @@ INLINE floats rgb_to_hls(floats p) {
     return (floats){{hue_of(p, high, spread), 0.5f * sum, saturation, p.c[3]}};
 }
 
-// For hues of any size. One that is not finite becomes 0.
+// Brings any hue into 0..360. One that is not finite becomes 0.
 INLINE floats wrap_hue(floats p) {
     vfloat hue = p.c[0];
     if (any(!(hue >= 0.0f && hue < 360.0f))) {
@@ -279,15 +292,15 @@ INLINE floats wrap_hue(floats p) {
     return p;
 }
 
-// For hues below two turns.
+// For hues below 720 degrees.
 INLINE floats wrap_hue_once(floats p) {
     p.c[0] = p.c[0] < 360.0f ? p.c[0] : p.c[0] - 360.0f;
     return p;
 }
 
-// After rounding, a hue may have reached a full turn.
-INLINE ints wrap_whole_hue(ints p, int turn) {
-    p.c[0] = p.c[0] < turn ? p.c[0] : p.c[0] - turn;
+// After rounding, a hue may have reached the end of its range, which is 0 again.
+INLINE ints wrap_whole_hue(ints p, int hue_range) {
+    p.c[0] = p.c[0] < hue_range ? p.c[0] : p.c[0] - hue_range;
     return p;
 }
 

@@ -22,14 +22,15 @@ static ulong double_of_float(uint bits, bool squared) {
     return double_of(sign, squared ? whole * whole : whole, squared ? 2 * power : power);
 }
 
+// With its leading 1. It has room for a carry above it, and for nine bits below, the last of which is the sticky bit.
+static ulong mantissa_of(ulong bits) { return (bits << 11 | SIGN_BIT) >> 2; }
+
 static ulong add_doubles(ulong a, ulong b) {
     const ulong large = a << 1 > b << 1 ? a : b, small = a ^ b ^ large;
     const int exponent = large >> 52 & 0x7ff, apart = min(exponent - (int)(small >> 52 & 0x7ff), 63);
     if (exponent == 0x7ff) return (a ^ b) == SIGN_BIT ? NAN_BITS : large;
     if (small << 1 == 0) return large;
-    // Each mantissa has room for a carry above it, and for nine bits below. The last of those stands for all beyond.
-#define MANTISSA(v) (((v) << 11 | SIGN_BIT) >> 2)
-    const ulong aligned = MANTISSA(small) >> apart | (MANTISSA(small) & (1ul << apart) - 1) != 0;
-    const ulong sum = MANTISSA(large) + ((a ^ b) & SIGN_BIT ? -aligned : aligned);
+    const ulong aligned = mantissa_of(small) >> apart | (mantissa_of(small) & (1ul << apart) - 1) != 0;
+    const ulong sum = mantissa_of(large) + ((a ^ b) & SIGN_BIT ? -aligned : aligned);
     return double_of(large & SIGN_BIT, sum, exponent - 1023 - 61);
 }

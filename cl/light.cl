@@ -1,6 +1,8 @@
-// The steps that deal in light: curves, gamuts, tone mapping, Lab and Luv. src/colour/light.rs has their numbers.
+// The colour steps that work in linear light: transfer functions, gamuts, tone mapping, Lab and Luv.
+// src/colour/light.rs chooses them and has their numbers.
 //
-// NATIVE_POWERS    1 where the device's own exp2, log2 and division are documented to about 2^-22
+// The host defines:
+//   NATIVE_POWERS    1 where the device's own exp2, log2 and division are documented to about 2^-22
 
 #if NATIVE_POWERS
 #define log_2 native_log2
@@ -15,7 +17,7 @@ INLINE vfloat log_2(vfloat v) {
     const vfloat mantissa = as_vfloat(as_vint(v) - (exponent << 23));
     const vfloat z = (mantissa - 1.0f) / (mantissa + 1.0f), square = z * z;
     vfloat series = 2.0f * M_LOG2E_F / 7.0f;
-    UNROLLED (int n = 5; n > 0; n -= 2) series = multiply_add(series, square, (vfloat)(2.0f * M_LOG2E_F / n));
+    UNROLL for (int n = 5; n > 0; n -= 2) series = multiply_add(series, square, (vfloat)(2.0f * M_LOG2E_F / n));
     return multiply_add(series, z, to_vfloat(exponent));
 }
 
@@ -24,12 +26,12 @@ INLINE vfloat exp_2(vfloat v) {
     const vfloat shifted = (v > -127.0f ? v : -127.0f) + (ROUNDER + 127.0f);
     const vfloat rest = (v > -127.0f ? v : -127.0f) - (shifted - (ROUNDER + 127.0f));
     vfloat series = 1.0f;
-    UNROLLED (int n = 6; n > 0; n--) series = multiply_add(series, rest * (M_LN2_F / n), (vfloat)1.0f);
+    UNROLL for (int n = 6; n > 0; n--) series = multiply_add(series, rest * (M_LN2_F / n), (vfloat)1.0f);
     return series * as_vfloat(as_vint(shifted) << 23);
 }
 #endif
 
-// Zero and below give 0.
+// v to a power. Zero and below give 0.
 INLINE vfloat raised(vfloat v, float power) { return v > 0x1p-126f ? exp_2(power * log_2(v)) : 0.0f; }
 
 INLINE floats limit(floats p, float top) {
@@ -42,15 +44,16 @@ INLINE floats raise_each(floats p, float power) {
     return p;
 }
 
-// `curve` holds the joint, the slope, the offset and the power. The line goes on below 0.
-INLINE floats toed_to_light(floats p, float4 curve) {
+// A power curve with a straight line near black, as in sRGB. `curve` holds the code where the two meet, the line's
+// slope, the offset and the power. The line goes on below 0.
+INLINE floats piecewise_to_light(floats p, float4 curve) {
     EACH_COLOUR(c)
         p.c[c] = p.c[c] >= curve.s0 ? raised((p.c[c] + curve.s2) * (1.0f / (1.0f + curve.s2)), curve.s3)
                                     : p.c[c] * (1.0f / curve.s1);
     return p;
 }
 
-INLINE floats toed_from_light(floats p, float4 curve) {
+INLINE floats piecewise_from_light(floats p, float4 curve) {
     EACH_COLOUR(c)
         p.c[c] = p.c[c] >= curve.s0 / curve.s1
                      ? multiply_add(raised(p.c[c], 1.0f / curve.s3), (vfloat)(1.0f + curve.s2), (vfloat)-curve.s2)
@@ -133,8 +136,9 @@ INLINE floats into_gamut(floats p, float4 luminance) {
 #define WHITE_IN_PQ (203.0f / 10000)
 
 // BT.2390's curve on the largest channel, as a cubic from the knee to the display's peak.
-INLINE floats tone_map(floats p, const surroundings *at) {
-    const float peak = at->live->tone[0], knee = at->live->tone[1], display = at->live->tone[2];
+INLINE floats tone_map(floats p, const step_context *context) {
+    const float peak = context->parameters->source_peak, knee = context->parameters->knee;
+    const float display = context->parameters->display_peak;
     const vfloat largest = LARGEST(p) * WHITE_IN_PQ, code = pq_code(largest);
     // With the knee where BT.2390 puts it, its Hermite spline comes to this.
     const vfloat left = limited((peak - code) * (1.0f / (peak - knee)), 1.0f);

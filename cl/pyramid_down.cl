@@ -1,13 +1,17 @@
 // Blurs a picture with five taps each way, and may halve it.
 //
-// DECIMATE       2 keeps the blur at even samples, 1 at all
-// SHARES_EDGES   1: the columns outside a span come from the neighbouring work-items, where those have them
+// The host defines:
+//   DECIMATE       2 to keep the blur only at even samples, and 1 to keep it at all
+//   SHARES_EDGES   1 if the columns just outside a span come from the neighbouring work-items, where those have them
 
-#define INPUT_ROWS ((ROWS - 1) * DECIMATE + 5)
-#define FIVE_TAPS(type, TAP)                                                                       \
-    WEIGH(type, TAP(0), 6, WEIGH(type, TAP(-1) + TAP(1), 4, TAP(-2) + TAP(2)))
+enum { INPUT_ROWS = (ROWS - 1) * DECIMATE + 5 };
 
-// The columns under one output vector, even and odd ones apart, and two more on either side.
+// The filter 1 4 6 4 1, for vectors and for single sums.
+INLINE vsum five_taps(const vsum *v) { return WEIGH(vsum, v[2], 6, WEIGH(vsum, v[1] + v[3], 4, v[0] + v[4])); }
+INLINE SUM five_single_taps(const SUM *v) { return WEIGH(SUM, v[2], 6, WEIGH(SUM, v[1] + v[3], 4, v[0] + v[4])); }
+
+// The input columns under one output vector, with the even and the odd ones in separate phases if the picture is
+// halved. `outside` has the two columns to their left and the two to their right.
 typedef struct { vsum phase[DECIMATE]; SUM outside[4]; } span;
 
 INLINE bool has_neighbour(const source *in, bool is_left, int end) {
@@ -16,41 +20,53 @@ INLINE bool has_neighbour(const source *in, bool is_left, int end) {
 
 INLINE void read_spans(span *spans, const source *in, int first, int end, int y) {
     y = mirrored(y, in->height);
-#if PACKING == INTERLEAVED
-    in_cells cells;
-    load_cells(&cells, in, 0, first, y, LANES * DECIMATE);
-    UNROLLED (int i = 0; i < SUMS * DECIMATE; i++)
-        spans[i / DECIMATE].phase[i % DECIMATE] =
-            as_vsum(SAMPLE_IN(WIDE(convert_uint)(cells.WIDE(by)[i]), 0));
+#if LANE_CONTENTS == INTERLEAVED
+    loaded_units loaded;
+    load_pixels(&loaded, in, 0, first, y, LANES * DECIMATE);
+    UNROLL for (int i = 0; i < SUMS * DECIMATE; i++)
+        spans[i / DECIMATE].phase[i % DECIMATE] = as_vsum(samples_in(convert_uint16(loaded.by16[i]), 0));
 #else
-    UNROLLED (int i = 0; i < DECIMATE; i++) {
+    UNROLL for (int i = 0; i < DECIMATE; i++) {
         ints pixels = {{0}};
-        read_lanes(&pixels, in, ALL_CHANNELS, first, y, DECIMATE, i, 1);
-        EACH_SUM(s) spans[s].phase[i] = terms_of(&pixels, s);
+        read_lanes(&pixels, in, ALL_CHANNELS, first, y, (sampling){DECIMATE, i, 1});
+        UNROLL for (int s = 0; s < SUMS; s++) spans[s].phase[i] = terms_of(&pixels, s);
     }
 #endif
-    UNROLLED (int i = 0; i < 4; i++) {
+    UNROLL for (int i = 0; i < 4; i++) {
         const int x = mirrored((i < 2 ? first : end) + i - 2, in->width);
-        EACH_SUM(s) spans[s].outside[i] = 0;
-        if (!has_neighbour(in, i < 2, end)) EACH_SUM(s) spans[s].outside[i] = term_at(in, s, x, y);
+        UNROLL for (int s = 0; s < SUMS; s++) spans[s].outside[i] = 0;
+        if (!has_neighbour(in, i < 2, end)) UNROLL for (int s = 0; s < SUMS; s++) spans[s].outside[i] = term_at(in, s, x, y);
     }
 }
 
-INLINE span blur_down(span (*middle)[SUMS], int s) {
-    span sum;
-#define PHASE(row) middle[row][s].phase[i]
-#define OUTSIDE(row) middle[row][s].outside[i]
-    UNROLLED (int i = 0; i < DECIMATE; i++) sum.phase[i] = FIVE_TAPS(vsum, PHASE);
-    UNROLLED (int i = 0; i < 4; i++) sum.outside[i] = FIVE_TAPS(SUM, OUTSIDE);
-    return sum;
+// Blurs sum s of five consecutive rows.
+INLINE span blur_down(span (*rows)[SUMS], int s) {
+    span blurred;
+    UNROLL for (int i = 0; i < DECIMATE; i++) {
+        vsum column[5];
+        UNROLL for (int row = 0; row < 5; row++) column[row] = rows[row][s].phase[i];
+        blurred.phase[i] = five_taps(column);
+    }
+    UNROLL for (int i = 0; i < 4; i++) {
+        SUM column[5];
+        UNROLL for (int row = 0; row < 5; row++) column[row] = rows[row][s].outside[i];
+        blurred.outside[i] = five_single_taps(column);
+    }
+    return blurred;
 }
 
-#if PACKING == INTERLEAVED
+#if LANE_CONTENTS == INTERLEAVED
+// Rearranges sums that are in the order of the row's memory into one span for each channel.
 INLINE void take_apart(span *spans) {
     union { vsum vector[SUMS * DECIMATE]; SUM unit[SUMS * DECIMATE * LANES]; } row;
-    UNROLLED (int i = 0; i < SUMS * DECIMATE; i++) row.vector[i] = spans[i / DECIMATE].phase[i % DECIMATE];
-#define OF_CHANNEL(lane) row.unit[IN_OFFSET(s) + ((lane) * DECIMATE + i) * SUMS]
-    EACH_SUM(s) UNROLLED (int i = 0; i < DECIMATE; i++) spans[s].phase[i] = LANEWISE(SUM, OF_CHANNEL);
+    UNROLL for (int i = 0; i < SUMS * DECIMATE; i++) row.vector[i] = spans[i / DECIMATE].phase[i % DECIMATE];
+    UNROLL for (int s = 0; s < SUMS; s++)
+        UNROLL for (int i = 0; i < DECIMATE; i++) {
+            union { vsum all; SUM lane[LANES]; } channel;
+            UNROLL for (int lane = 0; lane < LANES; lane++)
+                channel.lane[lane] = row.unit[IN_OFFSET(s) + (lane * DECIMATE + i) * SUMS];
+            spans[s].phase[i] = channel.all;
+        }
 }
 #endif
 
@@ -58,59 +74,63 @@ INLINE void take_apart(span *spans) {
 // Halving needs two columns on the left and one on the right. The whole work-group must call this.
 INLINE void share_edges(span *spans, local SUM (*edges)[3][GROUP_X], const source *in, int end) {
     const int item = get_local_id(0);
-    EACH_SUM(s) UNROLLED (int i = 0; i < 3; i++)
+    UNROLL for (int s = 0; s < SUMS; s++) UNROLL for (int i = 0; i < 3; i++)
         edges[s][i][item] = as_sum(lane_of(as_vint(spans[s].phase[i % 2]), i < 2 ? LANES - 1 : 0));
     barrier(CLK_LOCAL_MEM_FENCE);
-    EACH_SUM(s) UNROLLED (int i = 0; i < 3; i++)
+    UNROLL for (int s = 0; s < SUMS; s++) UNROLL for (int i = 0; i < 3; i++)
         if (has_neighbour(in, i < 2, end)) spans[s].outside[i] = edges[s][i][i < 2 ? item - 1 : item + 1];
 }
 #endif
 
-// The row has `count` of the span's columns. The two outside on the right follow those.
+// Only `count` of the span's columns lie within the frame. The two in `outside` on the right follow directly on those.
 INLINE vsum blur_across(span row, int count) {
     const SUM *left = row.outside, *right = row.outside + 2;
-    vsum after = DECIMATE == 2 ? (vsum)right[0] : LANE_INDEX == 0 ? right[0] : right[1];
+    vsum after = DECIMATE == 2 ? (vsum)right[0] : lane_numbers() == 0 ? right[0] : right[1];
     if (count < LANES * DECIMATE) {
-        UNROLLED (int i = 0; i < DECIMATE; i++) {
-            const vint column = LANE_INDEX * DECIMATE + i;
+        UNROLL for (int i = 0; i < DECIMATE; i++) {
+            const vint column = lane_numbers() * DECIMATE + i;
             row.phase[i] = column < count ? row.phase[i] : column == count ? right[0] : right[1];
         }
         after = right[1];
     }
-    const vsum at = row.phase[0];
+    // The five taps of each output pixel are the row shifted by -2 to 2 columns.
+    vsum shifted[5];
+    UNROLL for (int by = -2; by <= 2; by++) {
 #if DECIMATE == 2
-#define ACROSS(by)                                                                                 \
-    ((by) % 2 ? slide_sums(left[1], row.phase[1], after, ((by) - 1) / 2)                           \
-              : slide_sums(left[0], at, after, (by) / 2))
+        shifted[by + 2] = by % 2 ? slide_sums(left[1], row.phase[1], after, (by - 1) / 2)
+                                 : slide_sums(left[0], row.phase[0], after, by / 2);
 #else
-#define ACROSS(by) slide_sums(LANE_INDEX == LANES - 1 ? left[1] : left[0], at, after, by)
+        shifted[by + 2] = slide_sums(lane_numbers() == LANES - 1 ? left[1] : left[0], row.phase[0], after, by);
 #endif
-    return FIVE_TAPS(vsum, ACROSS);
+    }
+    return five_taps(shifted);
 }
 
-KERNEL pyramid_down(FRAME_PARAMETERS) {
-    const source in = SOURCE;
-    DECLARE_TARGET(out);
+KERNEL pyramid_down(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames) {
+    local uint4 staging[STAGING_SIZE];
+    const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, frames.in);
+    const target out = target_in(out_buffer, frames.out, frames.rows, staging);
 #if SHARES_EDGES
     local SUM edges[GROUP_Y][ROWS][SUMS][3][GROUP_X];
 #endif
-    const int top = out.top + get_global_id(1) * ROWS;
-    FOR_EACH_VECTOR(x, out.width) {
-        const int first = WITHIN(x, out.width) * DECIMATE;
+    const int top = out.rows.first + get_global_id(1) * ROWS;
+    const range columns = own_columns(out.width);
+    for (int x = columns.first; x < columns.end; x += LANES) {
+        const int first = readable_column(x, out.width) * DECIMATE;
         const int end = min(first + LANES * DECIMATE, in.width);
         span rows[INPUT_ROWS][SUMS];
-        UNROLLED (int i = 0; i < INPUT_ROWS; i++)
+        UNROLL for (int i = 0; i < INPUT_ROWS; i++)
             read_spans(rows[i], &in, first, end, top * DECIMATE - 2 + i);
-        UNROLLED (int i = 0; i < ROWS; i++) {
+        UNROLL for (int i = 0; i < ROWS; i++) {
             span blurred[SUMS];
-            EACH_SUM(s) blurred[s] = blur_down(&rows[i * DECIMATE + 2], s);
-#if PACKING == INTERLEAVED
+            UNROLL for (int s = 0; s < SUMS; s++) blurred[s] = blur_down(&rows[i * DECIMATE], s);
+#if LANE_CONTENTS == INTERLEAVED
             take_apart(blurred);
 #elif SHARES_EDGES
             share_edges(blurred, edges[get_local_id(1)][i], &in, end);
 #endif
             vsum sums[SUMS];
-            EACH_SUM(s) sums[s] = blur_across(blurred[s], end - first);
+            UNROLL for (int s = 0; s < SUMS; s++) sums[s] = blur_across(blurred[s], end - first);
             const ints samples = samples_of(sums, 8);
             write_pixels(&out, &samples, x, top + i);
         }

@@ -1,23 +1,23 @@
 // The sums of the pyramid filters. Integers are summed exactly and rounded once.
 //
-// ROWS                   output rows that a work-item makes
-// IN_FLOAT, OUT_FLOAT    whether samples are floats
-// PACKING                what one lane of a sum holds. `packing` in src/ops/pyramid_filter.rs says why.
+// The host defines:
+//   ROWS                   the output rows that a work-item makes
+//   IN_FLOAT, OUT_FLOAT    whether samples are floats
+//   LANE_CONTENTS          what one lane of a sum holds, which is one of the four below
 
 // One channel of one pixel.
-#define APART 0
-// Channel s in the low 16 bits, and channel s + SUMS in the high ones.
+#define ONE_SAMPLE 0
+// Sums of 8-bit samples fit 16 bits, so a lane holds channel s in its low half and channel s + SUMS in its high half.
 #define TWO_CHANNELS 1
-// An even pixel in the low 16 bits, and the odd one after it in the high ones. Both their lanes hold the pair.
+// Likewise an even pixel and the odd one after it. The lanes of both pixels hold the pair.
 #define TWO_PIXELS 2
 // One sample, in the order of the row's memory. Only the finished sum is taken apart into channels.
 #define INTERLEAVED 3
 
-#define EACH_IN_CHANNEL(c) UNROLLED (int c = 0; c < IN_CHANNELS; c++)
-#define SUMS (PACKING == TWO_CHANNELS ? (IN_CHANNELS + 1) / 2 : IN_CHANNELS)
-#define EACH_SUM(s) UNROLLED (int s = 0; s < SUMS; s++)
-#define PAIR(SAMPLE, s) (s + SUMS < IN_CHANNELS ? SAMPLE(s) | SAMPLE((s + SUMS) % 4) << 16 : SAMPLE(s))
+// The number of sums that hold all of a pixel's channels.
+enum { SUMS = LANE_CONTENTS == TWO_CHANNELS ? (IN_CHANNELS + 1) / 2 : IN_CHANNELS };
 
+// WEIGH is v * weight + rest, for a SUM or a vector of them.
 #if IN_FLOAT
 #define SUM float
 #define WEIGH(type, v, weight, rest) multiply_add(v, (type)(weight), rest)
@@ -29,32 +29,36 @@ typedef WIDE(SUM) vsum;
 #define as_sum JOIN(as_, SUM)
 #define as_vsum WIDE(as_sum)
 
+INLINE bool holds_two_channels(int s) { return s + SUMS < IN_CHANNELS; }
+
+// What these pixels add to sum s.
 INLINE vsum terms_of(const ints *pixels, int s) {
-#define IN_LANES(channel) as_vuint(pixels->c[channel])
-    return as_vsum(PAIR(IN_LANES, s));
+    const vuint low = as_vuint(pixels->c[s]);
+    return as_vsum(holds_two_channels(s) ? low | as_vuint(pixels->c[(s + SUMS) % 4]) << 16 : low);
 }
 
+// What the pixel at x, y adds to sum s.
 INLINE SUM term_at(const source *in, int s, int x, int y) {
-#define AT_PIXEL(channel) as_uint(read_sample(in, channel, x, y))
-    return as_sum(PAIR(AT_PIXEL, s));
+    const uint low = read_sample(in, s, x, y);
+    return as_sum(holds_two_channels(s) ? low | (uint)read_sample(in, (s + SUMS) % 4, x, y) << 16 : low);
 }
 
 INLINE vsum slide_sums(vsum before, vsum v, vsum after, int by) {
     return as_vsum(slide(as_vint(before), as_vint(v), as_vint(after), by));
 }
 
-// Divides by 2^shift. Integers round ties to even.
+// Divides the sums by 2^shift, and takes them apart into channels. Integers round ties to even.
 INLINE ints samples_of(const vsum *sums, int shift) {
     ints samples = {{0}};
-    EACH_IN_CHANNEL(c) {
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
         const vsum sum = sums[c % SUMS];
 #if IN_FLOAT || OUT_FLOAT
         samples.c[c] = as_vint(to_vfloat(sum) * (1.0f / (1 << shift)));
 #else
-        const uint ones = PACKING == TWO_CHANNELS || PACKING == TWO_PIXELS ? 0x10001 : 1;
-        const vuint rounded = sum + ones * ONES(shift - 1) + (sum >> shift & ones);
-        const vuint half_word = PACKING == TWO_PIXELS ? as_vuint(LANE_INDEX % 2) : (vuint)(c / SUMS);
-        samples.c[c] = as_vint(rounded >> (shift + 16 * half_word) & ONES(IN_BITS(0)));
+        const uint one_each = LANE_CONTENTS == TWO_CHANNELS || LANE_CONTENTS == TWO_PIXELS ? 0x10001 : 1;
+        const vuint rounded = sum + one_each * ones(shift - 1) + (sum >> shift & one_each);
+        const vuint half_word = LANE_CONTENTS == TWO_PIXELS ? as_vuint(lane_numbers() % 2) : (vuint)(c / SUMS);
+        samples.c[c] = as_vint(rounded >> (shift + 16 * half_word) & ones(IN_BITS(0)));
 #endif
     }
     return samples;

@@ -1,68 +1,99 @@
-// The reader: vectors of samples from any described format. rows.cl or gather.cl follows, and does the work.
+// The reader turns the bytes of any format into vectors of samples. This file has what all formats share. After it
+// comes read_rows.cl or read_gathered.cl, which defines read_lanes() and read_sample().
 //
-// IN_UNIT_BYTES, IN_SWAP     size of the integers that hold samples, and whether they are big-endian
-// IN_CHANNELS, IN_PLANES
-// IN_PLANE(c), IN_OFFSET(c), IN_STEP(c), IN_SHIFT(c), IN_BITS(c)
-//                            sample i of channel c lies in unit IN_OFFSET + i * IN_STEP of its row
-// IN_LEAD(p)                 the channel whose samples set the length of plane p's rows
-// IN_SUB_X, IN_SUB_Y         chroma subsampling
-// IN_ONE_BUFFER              1: all planes lie in the first one's buffer
-// IN_ALIGN                   4 or 16: rows are aligned so, and a vector may be read past a row's end.
-//                            1: neither.
+// A unit is the integer that holds a sample: a byte, a short or a word. Several samples may share one, as in RGB16.
+// Sample i of channel c lies in unit IN_OFFSET(c) + i * IN_STEP(c) of its plane's row. For example, V in NV12 has
+// plane 1, offset 1 and step 2.
+//
+// The host defines:
+//   IN_UNIT, IN_UNIT_BYTES     a unit's type and size
+//   IN_BIG_ENDIAN
+//   IN_CHANNELS, IN_PLANES     how many there are
+//   IN_PLANE(c), IN_OFFSET(c), IN_STEP(c)
+//   IN_SHIFT(c), IN_BITS(c)    the sample's place within its unit
+//   IN_LEAD(plane)             the channel whose samples set the length of the plane's rows: chroma, if it has any
+//   IN_SUB_X, IN_SUB_Y         the chroma subsampling
+//   IN_ALIGN                   4 or 16 if every row starts at a multiple of that, and a vector may be read past a
+//                              row's end. 1 if neither is promised.
+//   SOURCE_BUFFERS             how many buffers the kernel takes its input from
+//   SOURCE_PARAMETERS          their declaration: `global const uchar *restrict source0, ...`
+//   SOURCE_ARGUMENTS           their names: `source0, ...`
 
-// Only a combining pyramid kernel writes what it reads, and that is its second plane.
-#ifdef COMBINE
-#define UNALIASED
-#else
-#define UNALIASED restrict
-#endif
+// Where a frame lies. This is `FrameLayout` in src/ops/frame_layout.rs, which has checked it against the buffers.
+typedef struct {
+    long offset[4];
+    int stride[4];
+    // The number of the source buffer that holds each plane.
+    int buffer[4];
+    int width, height;
+    // The size of a plane of chroma.
+    int chroma_rows, chroma_bytes;
+} frame_layout;
 
-// Where a launch's frames lie. `Frames` in src/ops/pixel_kernel.rs, which checks them against their buffers.
-typedef struct { long offset[4]; int stride[4], width, height, chroma_rows, chroma_bytes; } frame_layout;
-typedef struct { frame_layout in, out; int top, bottom; } frame_layouts;
+// The frames of a launch that makes one picture, and the rows of it to make.
+typedef struct { frame_layout in, out; range rows; } frame_pair;
 
-// Planes that share the first one's buffer are not passed again, since each buffer costs the driver time.
-#define FRAME_PARAMETERS                                                                           \
-    global const uchar *restrict in0, global const uchar *UNALIASED in1, global const uchar *restrict in2, \
-        global const uchar *restrict in3, global uchar *out_buffer, frame_layouts frames
-#define LAYOUT(f) {f.stride[0], f.stride[1], f.stride[2], f.stride[3]}, f.width, f.height, f.chroma_rows
-#define IN_START(i) (IN_ONE_BUFFER ? in0 : in##i) + frames.in.offset[i]
-#define SOURCE {{IN_START(0), IN_START(1), IN_START(2), IN_START(3)}, LAYOUT(frames.in), frames.in.chroma_bytes}
+typedef struct { global const uchar *each[SOURCE_BUFFERS]; } source_buffers;
 
+// A frame to read.
 typedef struct {
     global const uchar *plane[4];
     int stride[4];
     int width, height, chroma_rows, chroma_bytes;
 } source;
 
-#define IN_SUB(c) (IS_CHROMA(c) ? IN_SUB_X : 1)
-#define ALL_CHANNELS 15
-#define CHROMA_CHANNELS 6
+INLINE source source_in(source_buffers buffers, frame_layout layout) {
+    source in = {{0}, {0}, layout.width, layout.height, layout.chroma_rows, layout.chroma_bytes};
+    UNROLL for (int plane = 0; plane < IN_PLANES; plane++) {
+        // Indexing with a variable would move the array out of a GPU's registers.
+        global const uchar *buffer = buffers.each[0];
+        UNROLL for (int i = 1; i < SOURCE_BUFFERS; i++) buffer = layout.buffer[plane] == i ? buffers.each[i] : buffer;
+        in.plane[plane] = buffer + layout.offset[plane];
+        in.stride[plane] = layout.stride[plane];
+    }
+    return in;
+}
+
+// The pixels across that share one sample of channel c.
+INLINE int in_pixels_per_sample(int c) { return is_chroma(c) ? IN_SUB_X : 1; }
 
 INLINE global const uchar *in_row(const source *in, int plane, int y) {
     return in->plane[plane] + (long)y * in->stride[plane];
 }
 
-// Reads the `channels` of one plane row. Lane i gets pixel x + (i * times + plus) / over,
-// or the chroma sample that covers it. Lanes beyond the row's end hold anything.
-INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, int times, int plus, int over);
+// Which pixels of a row go into a vector: lane i gets pixel x + (i * stride + start) / repeats.
+// So {2, 1, 1} takes every odd pixel, and {1, 0, 2} puts each pixel in two lanes.
+typedef struct { int stride, start, repeats; } sampling;
 
+INLINE sampling every_pixel(void) { return (sampling){1, 0, 1}; }
+
+INLINE int pixel_in_lane(sampling pattern, int i) { return (i * pattern.stride + pattern.start) / pattern.repeats; }
+
+// Reads some channels from row y of their planes, from pixel x on. For chroma, each lane gets the sample that covers
+// its pixel. Lanes beyond the row's end may hold anything.
+INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, sampling pattern);
+
+// Reads sample i from row y of channel c's plane.
+INLINE int read_sample(const source *in, int c, int i, int y);
+
+// The samples as they are stored, in a format whose planes all have every row.
 INLINE ints read_stored(const source *in, int x, int y) {
     ints pixels = {{0}};
-    read_lanes(&pixels, in, ALL_CHANNELS, x, y, 1, 0, 1);
+    read_lanes(&pixels, in, ALL_CHANNELS, x, y, every_pixel());
     return pixels;
 }
 
-// mosaic.cl makes pixels of what is stored. In any other format they are that already.
-#ifndef RED_X
-#define read_pixels read_stored
+// In Bayer, a pixel is more than what is stored for it, so read_bayer.cl has its own version of this function.
+#ifndef BAYER_RED_X
+INLINE ints read_pixels(const source *in, int x, int y) { return read_stored(in, x, y); }
 #endif
 
-// Samples that each fill `spread` lanes, with the samples on either side of them.
+// A vector of samples, and the same shifted by one sample each way.
 typedef struct { vint before, at, after; } neighbours;
 
-// The row has `count` samples from the start of `at` on. `right` stands in for those beyond.
-INLINE neighbours with_neighbours(int left, vint at, int right, int spread, int count) {
-    if (count < LANES / spread) at = LANE_INDEX / spread < count ? at : right;
-    return (neighbours){slide(left, at, right, -spread), at, slide(left, at, right, spread)};
+// Each sample of `at` fills `repeats` lanes. `left` and `right` are the samples just outside the vector. Only `count`
+// of its samples lie within the row, and `right` stands in for the others.
+INLINE neighbours with_neighbours(int left, vint at, int right, int repeats, int count) {
+    if (count < LANES / repeats) at = lane_numbers() / repeats < count ? at : right;
+    return (neighbours){slide(left, at, right, -repeats), at, slide(left, at, right, repeats)};
 }

@@ -1,151 +1,87 @@
-// The writer: vectors of samples to any described format. Rows are zeroed up to a whole word.
+// The writer turns vectors of samples into the bytes of any format with plain rows. For each plane it puts the
+// channels' samples into units, lays the units out as they lie in the row, and hands those bytes to store_bytes() in
+// store_on_cpu.cl or store_on_gpu.cl. It fills each row's last word up with zeros.
 //
-// OUT_UNIT_BYTES ... OUT_SUB_Y   as for the reader
-// OUT_PADDED                     1: channel 3 is padding, written as all ones
-// OUT_ALIGN                      4 or 16: rows are aligned so
-// STAGED_BYTES                   0, or the most bytes that a work-item stores to one row. They then
-//                                pass through local memory, so that neighbouring work-items store
-//                                neighbouring chunks.
+// The host defines the OUT_ counterparts of what read.cl lists, and:
+//   OUT_PADDED      1 if channel 3 is a padding byte, as in RGBx. It is written as 255.
+//   OUT_ALIGN       4 or 16: every row starts at a multiple of that
+//   STAGED_BYTES    the local memory that each work-item needs for store_on_gpu.cl, which may be 0
 
-#define OUT_START(i) out_buffer + frames.out.offset[i]
-// `staging` is local memory with room for each work-item's STAGED_BYTES.
-#define TARGET(staging)                                                                            \
-    {{OUT_START(0), OUT_START(1), OUT_START(2), OUT_START(3)}, LAYOUT(frames.out), frames.top, frames.bottom, \
-     (local uchar *)staging}
-#define DECLARE_TARGET(name)                                                                       \
-    local uint4 staging[MAX(1, (GROUP_X * GROUP_Y * STAGED_BYTES + 15) / 16)];                     \
-    const target name = TARGET(staging)
+// A kernel declares `local uint4 staging[STAGING_SIZE]`, and passes it to target_in().
+enum { STAGING_SIZE = MAX(1, (GROUP_X * GROUP_Y * STAGED_BYTES + 15) / 16) };
 
+// A frame to write.
 typedef struct {
     global uchar *plane[4];
     int stride[4];
     int width, height, chroma_rows;
-    // The stripe of rows that this launch makes.
-    int top, bottom;
+    // The rows that this launch makes. A frame may be made in several stripes, so that its transfers overlap.
+    range rows;
     local uchar *staging;
 } target;
 
-#define OUT_SUB(c) (IS_CHROMA(c) ? OUT_SUB_X : 1)
-
-#define OUT_UNIT UINT_OF(OUT_UNIT_BYTES)
-#if ON_CPU
-#define OUT_CELL OUT_UNIT
-#define OUT_CELL_BYTES OUT_UNIT_BYTES
-#define OUT_LONGEST_CHUNK 16
-#else
-#define OUT_CELL uint
-#define OUT_CELL_BYTES 4
-#define OUT_LONGEST_CHUNK 4
-#endif
-#define OUT_UNITS_PER_CELL (OUT_CELL_BYTES / OUT_UNIT_BYTES)
-
-// `room` is what is left of the row from `to` on.
-#define DEFINE_STORE(n, type)                                                                      \
-    typedef type out_chunk##n;                                                                     \
-    typedef struct __attribute__((packed, aligned(MIN(n * OUT_CELL_BYTES, OUT_ALIGN)))) {          \
-        type value;                                                                                \
-    } out_memory##n;                                                                               \
-    INLINE void store_chunk##n(global uchar *to, type chunk, int room) {                           \
-        if (room >= n * OUT_CELL_BYTES) {                                                          \
-            ((global out_memory##n *)to)->value = chunk;                                           \
-        } else if (room > 0) {                                                                     \
-            const union { type chunk; uint word[n * OUT_CELL_BYTES / 4]; } part = {chunk};         \
-            UNROLLED (int i = 0; i < n * OUT_CELL_BYTES / 4; i++)                                  \
-                if (room > 4 * i)                                                                  \
-                    ((global uint *)to)[i] = part.word[i] & ONES(8 * min(room - 4 * i, 4));        \
-        }                                                                                          \
+INLINE target target_in(global uchar *buffer, frame_layout layout, range rows, local void *staging) {
+    target out = {{0}, {0}, layout.width, layout.height, layout.chroma_rows, rows, (local uchar *)staging};
+    UNROLL for (int plane = 0; plane < OUT_PLANES; plane++) {
+        out.plane[plane] = buffer + layout.offset[plane];
+        out.stride[plane] = layout.stride[plane];
     }
-DEFINE_STORE(4, JOIN(OUT_CELL, 4))
-#if ON_CPU
-DEFINE_STORE(8, JOIN(OUT_CELL, 8))
-DEFINE_STORE(16, JOIN(OUT_CELL, 16))
-#define EACH_OUT_CHUNK(F) F(16) F(8) F(4)
-#else
-DEFINE_STORE(1, uint)
-DEFINE_STORE(2, uint2)
-#define EACH_OUT_CHUNK(F) F(4) F(2) F(1)
-#endif
+    return out;
+}
 
-typedef CELLS_OF(OUT_CELL) out_cells;
+// The pixels across that share one sample of channel c.
+INLINE int out_pixels_per_sample(int c) { return is_chroma(c) ? OUT_SUB_X : 1; }
 
-// Lanes 0, `sub`, 2 `sub` ... become units `offset`, `offset + step` ... The cells start as zeros.
-INLINE void put_units(out_cells *cells, vuint units, int offset, int step, int sub) {
-#if OUT_SWAP
-    units = JOIN(SWAPPED_, OUT_UNIT_BYTES)(units);
-#endif
-    const union { WIDE(OUT_CELL) all; OUT_CELL lane[LANES]; } from = {
-        WIDE(JOIN(convert_, OUT_CELL))(units)};
-    UNROLLED (int i = 0; i < LANES; i++) {
-        const int gaps = OUT_PACKING == LUMA_IN_PAIRS && sub == 1 ? i / 2 : 0;
-        const int unit = offset + i / sub * step + gaps, part = unit % OUT_UNITS_PER_CELL;
-        if (i % sub) continue;
-        OUT_CELL *cell = &cells->by1[unit / OUT_UNITS_PER_CELL];
-        *cell = OUT_UNITS_PER_CELL == 1 ? from.lane[i]
-                                        : *cell + (from.lane[i] << part * OUT_UNIT_BYTES * 8);
+// Puts the units of every `lanes_apart`-th lane at units `offset`, `offset + step` and so on of the bytes to store.
+// Those start as zeros. A cell, the type in which the device holds them, is one unit on a CPU and a word on a GPU.
+INLINE void put_units(units_to_store *to, vuint units, int offset, int step, int lanes_apart) {
+    if (OUT_BIG_ENDIAN) units = SWAP_BYTES(units, OUT_UNIT_BYTES);
+    const union { WIDE(OUT_CELL) all; OUT_CELL lane[LANES]; } from = {WIDE(JOIN(convert_, OUT_CELL))(units)};
+    const int per_cell = sizeof(OUT_CELL) / OUT_UNIT_BYTES;
+    UNROLL for (int i = 0; i < LANES; i++) {
+        if (i % lanes_apart) continue;
+        // IYU1 has a chroma sample after every second luma sample.
+        const int gaps = OUT_PACKING == LUMA_IN_PAIRS && lanes_apart == 1 ? i / 2 : 0;
+        const int unit = offset + i / lanes_apart * step + gaps;
+        OUT_CELL *cell = &to->cell[unit / per_cell];
+        *cell = per_cell == 1 ? from.lane[i] : *cell + (from.lane[i] << unit % per_cell * OUT_UNIT_BYTES * 8);
     }
 }
 
-// Stores the vector at pixel x of a plane's row y, unless the row is not `present`.
-// With staging, the whole work-group must call this.
-INLINE void store_cells(const out_cells *cells, const target *out, int plane, int x, int y,
-                        bool present) {
-    const int sub = OUT_SUB(OUT_LEAD(plane)), step = OUT_STEP(OUT_LEAD(plane)) * OUT_UNIT_BYTES;
-    const int bytes = LANES / sub * step, start = (uint)x / sub * step;
-    const int room = present ? (uint)(out->width + sub - 1) / sub * step - start : -GROUP_X * bytes;
-    global uchar *to = out->plane[plane] + (long)y * out->stride[plane] + start;
-    const int count = bytes / OUT_CELL_BYTES, chunk = MIN(LOWEST_BIT(count), OUT_LONGEST_CHUNK);
-#define FOR_EACH_CHUNK(n)                                                                          \
-    if (chunk == n)                                                                                \
-        UNROLLED (int i = 0; i < (n == OUT_LONGEST_CHUNK ? CELLS / n : 3); i++)                \
-            if (i * n < count)
-#if STAGED_BYTES
-    if (bytes > MIN(chunk * 4, OUT_ALIGN)) {
-        const int item = get_local_id(0);
-        local uchar *line = out->staging + get_local_id(1) * GROUP_X * bytes;
-#define STAGE_BY(n) FOR_EACH_CHUNK(n) ((local out_chunk##n *)(line + item * bytes))[i] = cells->by##n[i];
-        barrier(CLK_LOCAL_MEM_FENCE);
-        EACH_OUT_CHUNK(STAGE_BY)
-        barrier(CLK_LOCAL_MEM_FENCE);
-        UNROLLED (int i = 0; i < (STAGED_BYTES + OUT_ALIGN - 1) / OUT_ALIGN; i++) {
-            const int at = (i * GROUP_X + item) * OUT_ALIGN, ahead = at - item * bytes;
-            if ((i + 1) * OUT_ALIGN > bytes && at >= GROUP_X * bytes) continue;
-#if OUT_ALIGN == 16
-            store_chunk4(to + ahead, *(local uint4 *)(line + at), room - ahead);
-#else
-            store_chunk1(to + ahead, *(local uint *)(line + at), room - ahead);
-#endif
-        }
-        return;
-    }
-#endif
-#define STORE_BY(n)                                                                                \
-    FOR_EACH_CHUNK(n)                                                                              \
-    store_chunk##n(to + i * n * OUT_CELL_BYTES, cells->by##n[i], room - i * n * OUT_CELL_BYTES);
-    EACH_OUT_CHUNK(STORE_BY)
+// Stores a vector's units at pixel x of a plane's row y. Nothing is stored beyond the row's end, or if the row does not
+// exist. On a GPU the whole work-group must call this together, so a work-item with no row passes `row_exists` false.
+INLINE void store_units(const units_to_store *units, const target *out, int plane, int x, int y, bool row_exists) {
+    // A row is a sequence of blocks that repeat, such as one pixel of RGB or two of YUY2.
+    const int block_pixels = out_pixels_per_sample(OUT_LEAD(plane)), block_bytes = OUT_STEP(OUT_LEAD(plane)) * OUT_UNIT_BYTES;
+    const int start = (uint)x / block_pixels * block_bytes, bytes = LANES / block_pixels * block_bytes;
+    const int row_bytes = (uint)(out->width + block_pixels - 1) / block_pixels * block_bytes;
+    // A missing row has no room even for the bytes that this work-item stores on behalf of those to its left.
+    const int room = row_exists ? row_bytes - start : -GROUP_X * bytes;
+    store_bytes(out->plane[plane] + (long)y * out->stride[plane] + start, units, bytes, room, out->staging);
 }
 
-// Subsampled channels are taken from the first lane of each run. Samples must be in range.
-INLINE void write_plane(const target *out, const ints *pixels, int plane, int x, int y,
-                        bool present) {
-    out_cells cells = {{0}};
-    UNROLLED (int c = 0; c < OUT_CHANNELS; c++) {
-        // Channels that share a unit go in together, when the first of them comes up.
-        bool first = OUT_PLANE(c) == plane;
+// Whether channels a and b lie in the same unit, as the three of RGB16 do.
+INLINE bool share_a_unit(int a, int b) { return OUT_PLANE(a) == OUT_PLANE(b) && OUT_OFFSET(a) == OUT_OFFSET(b); }
+
+// The samples must be within their range. A subsampled channel is taken from the first lane that its sample covers.
+INLINE void write_plane(const target *out, const ints *pixels, int plane, int x, int y, bool row_exists) {
+    units_to_store laid_out = {{0}};
+    UNROLL for (int c = 0; c < OUT_CHANNELS; c++) {
+        // Channels that share a unit are put in together, when the first of them comes up.
+        bool is_first = OUT_PLANE(c) == plane;
         vuint units = 0;
-        UNROLLED (int other = 0; other < OUT_CHANNELS; other++) {
-            if (OUT_PLANE(other) != plane || OUT_OFFSET(other) != OUT_OFFSET(c)) continue;
-            const vuint samples =
-                OUT_PADDED && other == 3 ? (vuint)ONES(OUT_BITS(3)) : as_vuint(pixels->c[other]);
+        UNROLL for (int other = 0; other < OUT_CHANNELS; other++) {
+            if (!share_a_unit(c, other)) continue;
+            const vuint samples = OUT_PADDED && other == 3 ? (vuint)ones(OUT_BITS(3)) : as_vuint(pixels->c[other]);
             units |= samples << OUT_SHIFT(other);
-            first &= other >= c;
+            is_first &= other >= c;
         }
-        if (first) put_units(&cells, units, OUT_OFFSET(c), OUT_STEP(c), OUT_SUB(c));
+        if (is_first) put_units(&laid_out, units, OUT_OFFSET(c), OUT_STEP(c), out_pixels_per_sample(c));
     }
-    store_cells(&cells, out, plane, x, y, present);
+    store_units(&laid_out, out, plane, x, y, row_exists);
 }
 
-// For formats whose planes all have every row.
+// Writes a vector of pixels in a format without chroma subsampling. chroma_down.cl writes the others.
 INLINE void write_pixels(const target *out, const ints *pixels, int x, int y) {
-    UNROLLED (int plane = 0; plane < OUT_PLANES; plane++)
-        write_plane(out, pixels, plane, x, y, y < out->bottom);
+    UNROLL for (int plane = 0; plane < OUT_PLANES; plane++) write_plane(out, pixels, plane, x, y, y < out->rows.end);
 }

@@ -20,7 +20,7 @@ pub fn open_device(selector: &str) -> Result<(Arc<Device>, Vec<String>)> {
     let (hooks, selector) = Hooks::from_selector(selector);
     let mut refusals = Vec::new();
     for info in devices_matching(selector)? {
-        match open_proven(hooks.adjust(info), hooks)? {
+        match open_tested(hooks.adjust(info), hooks)? {
             Ok(device) => return Ok((device, refusals)),
             Err(refusal) => refusals.push(refusal),
         }
@@ -29,7 +29,7 @@ pub fn open_device(selector: &str) -> Result<(Arc<Device>, Vec<String>)> {
 }
 
 /// A device that cannot be opened may only be busy, so that is an error and not a refusal.
-fn open_proven(info: DeviceInfo, hooks: &'static Hooks) -> Result<Result<Arc<Device>, String>> {
+fn open_tested(info: DeviceInfo, hooks: &'static Hooks) -> Result<Result<Arc<Device>, String>> {
     let DeviceInfo { name, platform, driver_version, .. } = info.clone();
     let refusal = |reason: String| {
         Ok(Err(format!("{name} cannot be used with its driver, {platform} {driver_version}. Update that. {reason}")))
@@ -38,7 +38,7 @@ fn open_proven(info: DeviceInfo, hooks: &'static Hooks) -> Result<Result<Arc<Dev
         return refusal("This version is known to crash".into());
     }
     let device = Device::open(info, hooks)?;
-    match device.wrong_answer.get_or_try_init(|| hooks.prove(|| first_wrong_answer(&device))).copied() {
+    match device.wrong_answer.get_or_try_init(|| hooks.self_test(|| first_wrong_answer(&device))).copied() {
         Ok(None) => Ok(Ok(device)),
         Ok(Some(construct)) => refusal(format!("It fails the known-answer check at {construct}")),
         Err(error) => refusal(format!("It cannot run the known-answer check: {error}")),

@@ -142,6 +142,27 @@ impl Geometry {
         self.map.yy.abs() == 1.0 && self.map.apply(0.0, 0.5).1.floor().rem_euclid(2.0) == 1.0
     }
 
+    /// Whether every pixel of a frame of this size stays in its place.
+    pub fn is_identity(&self, input: (u32, u32)) -> bool {
+        self.map == SourceMap::default() && self.input.size() == input
+    }
+
+    /// The geometry between two buffers that each hold one field, where this one is between the whole frames.
+    /// `source_field` is 0 for the top field and 1 for the bottom one.
+    pub fn of_field(&self, source_field: u32) -> Self {
+        let field = source_field ^ u32::from(self.swaps_fields());
+        // Position q in field f is position 2 q + f - ½ in the frame.
+        let y0 = (self.map.apply(0.0, f64::from(field) - 0.5).1 - f64::from(source_field) + 0.5) / 2.0;
+        let rows_in = |rect: Rect, field: u32| {
+            let [top, bottom] = [rect.y, rect.y + rect.height].map(|rows| (rows + 1 - field) / 2);
+            // A rectangle of one row has none in the other field, which then takes the row beside it.
+            let y = top.min(bottom.saturating_sub(1));
+            Rect { y, height: bottom.max(1) - y, ..rect }
+        };
+        let (input, picture) = (rows_in(self.input, source_field), rows_in(self.picture, field));
+        Self { map: SourceMap { y0, ..self.map }, input, picture, reach: self.reach }
+    }
+
     /// Where an area of the input lies in the output, or `None` if all of it is cut away.
     pub fn place(&self, area: Edges) -> Option<Edges> {
         let (moved, bounds) = (self.map.inverse().apply_to_edges(area), self.picture.edges());

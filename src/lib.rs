@@ -9,6 +9,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! [`Converter`] does what `gpuconvertscale` does without a pipeline, for many frames at once.
 //! [`FrameView`] reads the frames that come out, [`PyramidInfo`] says where a pyramid's levels are,
 //! [`SourceMap`] leads from a scaled frame back to its source, and [`list_devices`] shows what the `device` property can name.
 
@@ -20,6 +21,8 @@ mod caps;
 mod choice;
 #[forbid(unsafe_code)]
 mod colour;
+#[forbid(unsafe_code)]
+mod converter;
 mod device;
 #[forbid(unsafe_code)]
 mod elements;
@@ -34,12 +37,14 @@ mod memory;
 mod ops;
 mod report;
 #[forbid(unsafe_code)]
-mod scale;
+mod resize;
 
+pub use converter::{Converter, ConverterSettings, Frame};
 pub use device::{DeviceInfo, DeviceKind, list_devices};
 pub use error::Error;
 pub use format::{FrameView, Level, PyramidInfo, Sample};
 pub use geometry::SourceMap;
+pub use resize::{Crop, Fit, Method};
 
 #[cfg(feature = "test-hooks")]
 #[doc(hidden)]

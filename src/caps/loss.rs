@@ -38,7 +38,7 @@ pub fn rank(from: &Format, to: &Format) -> impl Ord + use<> {
         precision(to).saturating_sub(precision(from)),
         pixels_per_chroma(from).abs_diff(pixels_per_chroma(to)),
         u32::from(from.has_alpha() != to.has_alpha()),
-        u32::from(from.turn != to.turn),
+        u32::from(from.hue_range != to.hue_range),
         u32::from(from.name != to.name && !to.is_plain()),
         u32::from(to.big_endian),
         u32::from(from.name != to.name),

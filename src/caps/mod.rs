@@ -7,7 +7,7 @@ pub mod size;
 
 use gst::prelude::*;
 
-use crate::format::{Format, mosaics, pictures, tables};
+use crate::format::{Format, bayer_formats, pictures, tables};
 
 /// Fields that say how samples encode colour, beside the format.
 pub const COLOUR_FIELDS: [&str; 2] = ["colorimetry", "chroma-site"];
@@ -39,10 +39,10 @@ pub fn add_cuda_memory(caps: &mut gst::Caps) {
     }
 }
 
-/// Every picture in ordinary memory, then anything under other features, and for a sink Bayer mosaics.
+/// Every picture in ordinary memory, then anything under other features, and for a sink Bayer bayer_formats.
 pub fn converter_template(direction: gst::PadDirection) -> gst::Caps {
     let mut caps = gst::Caps::from(with_formats(pictures_where(|_| true)));
-    let (mut any, mut bayer) = (with_formats([]), with_formats(mosaics().iter().copied()));
+    let (mut any, mut bayer) = (with_formats([]), with_formats(bayer_formats().iter().copied()));
     any.remove_field("format");
     caps.make_mut().append_structure_full(any, Some(gst::CapsFeatures::new_any()));
     bayer.set_name(BAYER);

@@ -3,7 +3,7 @@
 use gst::Fraction;
 
 use super::formats_of;
-use crate::scale::Shape;
+use crate::resize::Shape;
 
 pub const PIXEL_ASPECT: &str = "pixel-aspect-ratio";
 

@@ -77,7 +77,7 @@ impl LightSettings {
 pub enum Curve {
     Power(f64),
     /// A line up to the coded value `joint`, and then ((v + offset) / (1 + offset)) ^ power.
-    Toed {
+    Piecewise {
         joint: f64,
         slope: f64,
         offset: f64,
@@ -92,12 +92,12 @@ pub enum Curve {
 }
 
 impl Curve {
-    pub const SRGB: Self = Self::Toed { joint: 0.04045, slope: 12.92, offset: 0.055, power: 2.4 };
+    pub const SRGB: Self = Self::Piecewise { joint: 0.04045, slope: 12.92, offset: 0.055, power: 2.4 };
     const LINEAR: Self = Self::Power(1.0);
 
     /// As GStreamer has it, which for video is the camera's curve.
     fn named(transfer: Transfer) -> Self {
-        let camera = |joint, slope, offset| Self::Toed { joint, slope, offset, power: 1.0 / 0.45 };
+        let camera = |joint, slope, offset| Self::Piecewise { joint, slope, offset, power: 1.0 / 0.45 };
         match transfer {
             Transfer::Gamma18 => Self::Power(1.8),
             Transfer::Gamma20 => Self::Power(2.0),
@@ -169,8 +169,16 @@ fn pq_code(nits: f64) -> f64 {
 pub struct Light {
     /// From RGB as the input codes it to RGB as the output does. None where nothing is converted.
     pub steps: Vec<Step>,
-    /// `tone` in `cl/colour.cl`.
-    pub tone: [f32; 3],
+    pub tone: ToneCurve,
+}
+
+/// BT.2390's curve, as three PQ codes. It is the identity up to the knee, and takes the source's peak to the display's.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct ToneCurve {
+    source_peak: f32,
+    knee: f32,
+    display_peak: f32,
 }
 
 impl Light {
@@ -210,7 +218,8 @@ impl Light {
             power,
         };
 
-        let mut light = Self { steps: vec![Step::Limit(from_top), Step::ToLight(curves[0])], tone: [0.0; 3] };
+        let mut light =
+            Self { steps: vec![Step::Limit(from_top), Step::ToLight(curves[0])], tone: ToneCurve::default() };
         light.steps.extend((is_displayed && curves[0] == Curve::Hlg).then(|| system_gamma(from, HLG_SYSTEM_GAMMA)));
         light.steps.push(affine(Affine::scaling([from_peak / SDR_WHITE; 3])));
         light.steps.append(&mut gamut);
@@ -240,12 +249,12 @@ fn affine(matrix: Affine) -> Step {
     Step::Affine { matrix, alpha_gain: 1.0 }
 }
 
-/// The PQ codes of the source's peak, of the knee where BT.2390's curve sets in, and of the display's peak.
-fn tone_curve(source_peak: f64, display_peak: f64) -> [f32; 3] {
+/// Both peaks are in nits.
+fn tone_curve(source_peak: f64, display_peak: f64) -> ToneCurve {
     let (source, display) = (pq_code(source_peak), pq_code(display_peak));
-    // No code lies above this knee.
+    // A source that the display can show in full gets a knee that no code reaches.
     let knee = if source <= display { f64::from(f32::MAX) } else { 1.5 * display - 0.5 * source };
-    [source, knee, display].map(|code| code as f32)
+    ToneCurve { source_peak: source as f32, knee: knee as f32, display_peak: display as f32 }
 }
 
 #[cfg(test)]
@@ -276,13 +285,14 @@ mod tests {
         let display = "mastering-display-info=(string)34000:16000:13250:34500:7500:3000:15635:16450:20000000:1";
         let peak = |fields: &str, source_peak| {
             light(&format!("P010_10LE,colorimetry=bt2100-pq,{fields}"), "RGB", LightSettings { source_peak, ..AUTO })
-                .tone[0]
+                .tone
+                .source_peak
         };
         let both = format!("{display},content-light-level=(string)4000:400");
         let peaks =
             [peak(&both, 600.0), peak(&both, 0.0), peak(&both.replace("4000:400", "0:0"), 0.0), peak("a=b", 0.0)];
         assert_eq!(peaks, [600.0, 4000.0, 2000.0, 1000.0].map(|nits| pq_code(nits) as f32));
-        assert!((pq_code(SDR_WHITE) - 0.5807).abs() < 5e-5 && tone_curve(203.0, 203.0)[1] > 1.0);
+        assert!((pq_code(SDR_WHITE) - 0.5807).abs() < 5e-5 && tone_curve(203.0, 203.0).knee > 1.0);
     }
 
     #[test]

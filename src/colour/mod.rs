@@ -89,16 +89,16 @@ impl Default for ColourSettings {
     }
 }
 
-/// The settings' numbers, which reach a kernel as an argument so that a change builds nothing.
-/// `live_values` in `cl/colour.cl`.
+/// The settings' numbers, which reach a kernel as an argument so that a change builds no program.
+/// This is `colour_parameters` in `cl/colour.cl`.
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-pub struct LiveValues {
+pub struct ColourParameters {
     gain: [f32; 3],
     offset: [f32; 3],
     alpha_gain: f32,
     alpha: f32,
-    tone: [f32; 3],
+    tone: light::ToneCurve,
     border: [u32; 4],
 }
 
@@ -108,10 +108,27 @@ impl ColourSettings {
         input.format.has_alpha() && output.format.has_alpha() && self.alpha.gain.is_some()
     }
 
-    pub fn live_values(&self, light: &Light) -> LiveValues {
+    /// Whether both give the same steps, and so differ only in their `parameters`.
+    pub fn selects_same_code(&self, other: &Self) -> bool {
+        let what_selects_code = |settings: &Self| {
+            let light = LightSettings { source_peak: f64::from(settings.light.source_peak > 0.0), ..settings.light };
+            let alpha = (settings.alpha.gain.map(|gain| gain == 1.0), settings.alpha.constant == 1.0);
+            (
+                settings.zero_low_bits,
+                settings.matrix_mode,
+                light,
+                alpha,
+                settings.dither,
+                settings.normalisation.is_some(),
+            )
+        };
+        what_selects_code(self) == what_selects_code(other)
+    }
+
+    pub fn parameters(&self, light: &Light) -> ColourParameters {
         let Normalisation { mean, std: deviation } =
             self.normalisation.unwrap_or(Normalisation { mean: [0.0; 3], std: [1.0; 3] });
-        LiveValues {
+        ColourParameters {
             gain: deviation.map(|deviation| deviation.recip() as f32),
             offset: [0, 1, 2].map(|channel| (-mean[channel] / deviation[channel]) as f32),
             alpha_gain: self.alpha.gain.unwrap_or(0.0) as f32,

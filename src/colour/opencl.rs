@@ -7,9 +7,9 @@ use super::step::Held;
 use super::{Step, Steps};
 
 impl Steps {
-    /// The calls as one expression of the pixel `p`, and of `at`, which points to its `surroundings`.
+    /// The calls as one expression of `pixels` and of `context`, which points to a `step_context`.
     pub fn expression(&self) -> String {
-        self.0.iter().filter_map(call).fold("(p)".into(), |inner, (name, arguments)| {
+        self.0.iter().filter_map(call).fold("(pixels)".into(), |inner, (name, arguments)| {
             format!("{name}({})", [vec![inner], arguments].concat().join(", "))
         })
     }
@@ -42,7 +42,7 @@ fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
         Step::Divide(by) => ("divide", vec![floats(by), floats(by.map(f64::recip))]),
         Step::Quantise { unit, top } => ("quantise", vec![floats(unit), floats(top)]),
         Step::Dither { top, step, chroma_span, .. } => {
-            ("dither", vec!["at".into(), floats(top), vector("int4", step), chroma_span.to_string()])
+            ("dither", vec!["context".into(), floats(top), vector("int4", step), chroma_span.to_string()])
         }
         Step::Limit(top) => ("limit", vec![float(top)]),
         Step::ToLight(curve) | Step::FromLight(curve) => {
@@ -51,8 +51,8 @@ fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
                     ["raise_each"; 2],
                     vec![float(if matches!(step, Step::ToLight(_)) { power } else { power.recip() })],
                 ),
-                Curve::Toed { joint, slope, offset, power } => {
-                    (["toed_to_light", "toed_from_light"], vec![floats([joint, slope, offset, power])])
+                Curve::Piecewise { joint, slope, offset, power } => {
+                    (["piecewise_to_light", "piecewise_from_light"], vec![floats([joint, slope, offset, power])])
                 }
                 Curve::Log { decades } => (["log_to_light", "log_from_light"], vec![float(decades)]),
                 Curve::Pq => (["pq_to_light", "pq_from_light"], vec![]),
@@ -62,13 +62,13 @@ fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
         }
         Step::LuminancePower { luminance, power } => ("luminance_power", vec![floats(luminance), float(power)]),
         Step::IntoGamut { luminance } => ("into_gamut", vec![floats(luminance)]),
-        Step::ToneMap => ("tone_map", vec!["at".into()]),
+        Step::ToneMap => ("tone_map", vec!["context".into()]),
         Step::XyzToLab => ("xyz_to_lab", vec![]),
         Step::LabToXyz => ("lab_to_xyz", vec![]),
         Step::XyzToLuv([u, v]) => ("xyz_to_luv", vec![floats([u, v, 0.0, 0.0])]),
         Step::LuvToXyz([u, v]) => ("luv_to_xyz", vec![floats([u, v, 0.0, 0.0])]),
-        Step::AlphaInts { scales, top } => ("alpha_ints", vec!["at".into(), scales.to_string(), top.to_string()]),
-        Step::AlphaFloats { scales } => ("alpha_floats", vec!["at".into(), scales.to_string()]),
+        Step::AlphaInts { scales, top } => ("alpha_ints", vec!["context".into(), scales.to_string(), top.to_string()]),
+        Step::AlphaFloats { scales } => ("alpha_floats", vec!["context".into(), scales.to_string()]),
         Step::Clip => ("clip", vec![]),
         Step::Affine { matrix, alpha_gain } => {
             ("affine", matrix.0.map(floats).into_iter().chain([float(alpha_gain)]).collect())
@@ -81,18 +81,18 @@ fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
         Step::RgbToGrey => ("rgb_to_grey", vec![]),
         Step::RgbToYCrCb { top } => ("rgb_to_ycrcb", number(top)),
         Step::YCrCbToRgb { top } => ("ycrcb_to_rgb", number(top)),
-        Step::RgbToHsvBytes { turn } => ("rgb_to_hsv_bytes", number(turn)),
+        Step::RgbToHsvBytes { hue_range } => ("rgb_to_hsv_bytes", number(hue_range)),
         Step::RgbToHsv => ("rgb_to_hsv", vec![]),
         Step::RgbToHls => ("rgb_to_hls", vec![]),
         Step::HsvToRgb => ("hsv_to_rgb", vec![]),
         Step::HlsToRgb => ("hls_to_rgb", vec![]),
         Step::WrapHue => ("wrap_hue", vec![]),
         Step::WrapHueOnce => ("wrap_hue_once", vec![]),
-        Step::WrapWholeHue { turn } => ("wrap_whole_hue", number(turn)),
+        Step::WrapWholeHue { hue_range } => ("wrap_whole_hue", number(hue_range)),
         Step::OpaqueInts { top } => ("opaque_ints", number(top)),
         Step::OpaqueFloats => ("opaque_floats", vec![]),
-        Step::Normalise => ("normalise", vec!["at".into()]),
-        Step::Waypoint | Step::Scale | Step::SubsampleChroma => return None,
+        Step::Normalise => ("normalise", vec!["context".into()]),
+        Step::Waypoint | Step::Resize | Step::SubsampleChroma => return None,
     })
 }
 

@@ -14,8 +14,8 @@ use crate::format::{ALPHA, Depth, Format, FrameInfo, Model, SampleType};
 pub enum Arrival {
     /// As they are stored, but for chroma, which interpolation has multiplied by this.
     Read { chroma_gain: u32 },
-    /// Through the scaler's filter, which goes at `Step::Scale`.
-    Scaled,
+    /// Through the scaler's filter, which goes at `Step::Resize`.
+    Resized,
     /// As they are stored, with that filter between the conversion and its rounding.
     ConvertedFirst,
 }
@@ -26,7 +26,7 @@ impl Arrival {
 
 /// The steps from samples as read to samples to write.
 pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, arrival: Arrival) -> Steps {
-    let (from, to, is_scaled) = (&input.format, &output.format, matches!(arrival, Arrival::Scaled));
+    let (from, to, is_scaled) = (&input.format, &output.format, matches!(arrival, Arrival::Resized));
     let [mut start, mut end] = Values::ends(input, output, settings.matrix_mode);
     let light = Light::between(input, output, &settings.light).steps;
     if [start.model, end.model] == [Model::Grey; 2] && start.limited_range == end.limited_range && light.is_empty() {
@@ -41,7 +41,7 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     planner.unpack(from, settings);
     if from.is_float()
         && from.model.has_hue()
-        && (is_scaled || !light.is_empty() || (from.model, from.turn) != (to.model, to.turn))
+        && (is_scaled || !light.is_empty() || (from.model, from.hue_range) != (to.model, to.hue_range))
     {
         planner.push(Step::WrapHue);
     }
@@ -49,7 +49,7 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     match arrival {
         Arrival::Read { chroma_gain } => planner.now.chroma_gain = chroma_gain,
         Arrival::ConvertedFirst => {}
-        Arrival::Scaled => depth = planner.scale(depth),
+        Arrival::Resized => depth = planner.scale(depth),
     }
     if !light.is_empty() {
         depth = Depth::F32;
@@ -120,7 +120,7 @@ impl Planner {
             SampleType::Int if from.bits() < 8 => {
                 self.push(Step::WidenToBytes { bits: bit_counts(from), replicate: !settings.zero_low_bits });
             }
-            SampleType::Int if from.is_mosaic() => {
+            SampleType::Int if from.is_bayer() => {
                 // As `cl/mosaic.cl` leaves them.
                 self.now.top = self.now.top.map(|top| 16 * top);
                 self.linear(Affine::IDENTITY, Values::plain(Model::Rgb, Depth::F32));
@@ -132,7 +132,7 @@ impl Planner {
     fn pack(&mut self, from: &Format, to: &Format, settings: &ColourSettings, arrival: Arrival) {
         // Subsampled chroma is filtered before it is rounded.
         let rounding = if to.is_subsampled() { self.steps.pop() } else { None };
-        self.steps.extend(matches!(arrival, Arrival::ConvertedFirst).then_some(Step::Scale));
+        self.steps.extend(matches!(arrival, Arrival::ConvertedFirst).then_some(Step::Resize));
         let (in_floats, top) = (self.now.in_floats || rounding.is_some(), self.now.top[ALPHA]);
         match (settings.alpha.gain.filter(|_| from.has_alpha()), settings.alpha.constant, in_floats) {
             _ if !to.has_alpha() => {}
@@ -162,7 +162,7 @@ impl Planner {
             self.decode(Depth::F32);
         }
         self.hold_in_floats();
-        self.push(Step::Scale);
+        self.push(Step::Resize);
         if self.now.model == Model::Yuv {
             return depth;
         }
@@ -221,7 +221,7 @@ impl Planner {
             }
             (Model::Rgb | Model::Yuv | Model::Sums, _) => {}
         }
-        self.now = Values { model: Model::Rgb, turn: 0, ..self.now };
+        self.now = Values { model: Model::Rgb, hue_range: 0, ..self.now };
         self.change_depth(rgb);
     }
 
@@ -231,7 +231,7 @@ impl Planner {
             (Model::Yuv, _) => return self.through_matrices(to),
             (Model::Hsv, Depth::U8) => {
                 self.now = to;
-                return self.push(Step::RgbToHsvBytes { turn: to.turn });
+                return self.push(Step::RgbToHsvBytes { hue_range: to.hue_range });
             }
             (Model::Hsv | Model::Hls | Model::Lab | Model::Luv, _) => depth = Depth::F32,
             _ => {}
@@ -261,7 +261,7 @@ impl Planner {
     /// Between RGB and YUV, or two kinds of YUV, as one matrix.
     fn through_matrices(&mut self, to: Values) {
         if self.now.top[0] == 1 {
-            // Otherwise one NaN would turn a pixel green.
+            // Otherwise one NaN would hue_range a pixel green.
             self.push(Step::Clip);
         }
         let to_rgb = self.now.matrix.map_or(Affine::IDENTITY, Affine::inverse);
@@ -302,7 +302,7 @@ impl Planner {
         let mut divisors = self.now.top.map(f64::from);
         self.hold_in_floats();
         if self.now.model.has_hue() {
-            self.affine(Affine::scaling([360.0 / f64::from(self.now.turn), 1.0, 1.0]));
+            self.affine(Affine::scaling([360.0 / f64::from(self.now.hue_range), 1.0, 1.0]));
             self.push(Step::WrapHueOnce);
             divisors[0] = 1.0;
         }
@@ -312,11 +312,11 @@ impl Planner {
     fn quantise(&mut self, to: Values) {
         let (mut unit, mut top) = ([1.0; 4], to.top.map(f64::from));
         if to.model.has_hue() {
-            (unit[0], top[0]) = (360.0, to.turn.into());
+            (unit[0], top[0]) = (360.0, to.hue_range.into());
         }
         self.push(self.dither.unwrap_or(Step::Quantise { unit, top }));
         if to.model.has_hue() {
-            self.push(Step::WrapWholeHue { turn: to.turn });
+            self.push(Step::WrapWholeHue { hue_range: to.hue_range });
         }
     }
 
@@ -401,7 +401,7 @@ mod tests {
             let chroma_gain = if from.format.is_subsampled() { 4 } else { 1 };
             let read = Arrival::Read { chroma_gain };
             for (arrival, settings) in
-                [(read, usual), (Arrival::Scaled, usual), (read, unusual), (Arrival::Scaled, unusual)]
+                [(read, usual), (Arrival::Resized, usual), (read, unusual), (Arrival::Resized, unusual)]
             {
                 let steps = plan(from, to, &settings, arrival);
                 let mut signatures = steps.0.iter().filter_map(Step::signature);
@@ -424,7 +424,7 @@ mod tests {
         assert_eq!(names("NV12", "BGRA", read), "ToFloats Affine Quantise OpaqueInts");
         assert_eq!(names("NV12", "HSV", read), "ToFloats Affine Quantise RgbToHsvBytes");
         assert_eq!(names("BGRx", "NV12", Arrival::AS_STORED), "ToFloats Affine SubsampleChroma Quantise");
-        assert_eq!(names("NV12", "RGBP_F32LE", Arrival::Scaled), "ToFloats Scale Affine Clip ToBits");
-        assert_eq!(names("HSV_F32LE", "RGB", Arrival::Scaled), "FromBits WrapHue HsvToRgb Scale Quantise");
+        assert_eq!(names("NV12", "RGBP_F32LE", Arrival::Resized), "ToFloats Resize Affine Clip ToBits");
+        assert_eq!(names("HSV_F32LE", "RGB", Arrival::Resized), "FromBits WrapHue HsvToRgb Resize Quantise");
     }
 }

@@ -80,7 +80,7 @@ pub enum Step {
         top: u32,
     },
     RgbToHsvBytes {
-        turn: u32,
+        hue_range: u32,
     },
     RgbToHsv,
     RgbToHls,
@@ -90,7 +90,7 @@ pub enum Step {
     WrapHue,
     WrapHueOnce,
     WrapWholeHue {
-        turn: u32,
+        hue_range: u32,
     },
     OpaqueInts {
         top: u32,
@@ -110,7 +110,7 @@ pub enum Step {
     /// Results are defined through the values here, so no step is joined across it.
     Waypoint,
     /// Where the scaler's filter goes.
-    Scale,
+    Resize,
     /// Where the chroma of a subsampled output is filtered.
     SubsampleChroma,
 }
@@ -164,7 +164,7 @@ impl Step {
             | XyzToLuv(_)
             | LuvToXyz(_)
             | Normalise
-            | Scale
+            | Resize
             | SubsampleChroma => [Floats, Floats],
         })
     }

@@ -13,7 +13,7 @@ pub struct Values {
     pub top: [u32; 4],
     pub in_floats: bool,
     pub chroma_gain: u32,
-    pub turn: u32,
+    pub hue_range: u32,
     pub limited_range: bool,
     /// From RGB to this model, for video YUV.
     pub matrix: Option<Affine>,
@@ -24,7 +24,7 @@ impl Values {
         let format = &info.format;
         Self {
             top: if format.bits() < 8 { [255; 4] } else { format.maxima() },
-            turn: format.turn,
+            hue_range: format.hue_range,
             limited_range: info.has_limited_range(),
             matrix: (format.model == Model::Yuv).then(|| matrices::rgb_to_yuv(info.colorimetry.matrix())),
             ..Self::plain(format.model, format.depth())
@@ -37,8 +37,16 @@ impl Values {
             Depth::U16 => 65535,
             Depth::F32 => 1,
         };
-        let turn = if model.has_hue() { 360 } else { 0 };
-        Self { model, top: [top; 4], in_floats: top == 1, chroma_gain: 1, turn, limited_range: false, matrix: None }
+        let hue_range = if model.has_hue() { 360 } else { 0 };
+        Self {
+            model,
+            top: [top; 4],
+            in_floats: top == 1,
+            chroma_gain: 1,
+            hue_range,
+            limited_range: false,
+            matrix: None,
+        }
     }
 
     pub fn encoding(&self) -> Affine {

@@ -5,90 +5,129 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use opencl3::event as cl;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
-use super::hooks::Fault;
-use super::queues::CommandQueue;
-use super::{Device, Handle, Queues, waiting};
-use crate::error::Result;
+use super::Device;
+use super::command_queue::CommandQueue;
+use super::context::{Action, Enqueued, Status};
+use crate::error::{Error, Result};
 
 #[derive(Clone)]
 pub struct Event(Arc<Command>);
 
-pub(super) struct WeakEvent(Weak<Command>);
-
 struct Command {
-    stream: Arc<Queues>,
+    history: Arc<History>,
     queue: Arc<CommandQueue>,
-    /// Its place in that queue.
+    /// The command's place in that queue.
     number: u64,
-    handle: Handle,
-    action: &'static str,
-    /// A failure that the driver's status will not show.
-    injected_failure: Result<(), i32>,
+    action: Action,
+    enqueued: Enqueued,
     outcome: OnceLock<Result<()>>,
 }
 
-impl Event {
-    pub(super) fn new(
-        stream: Arc<Queues>,
-        queue: Arc<CommandQueue>,
+/// One stream's commands. A command behind a failed one may never run, so a long wait looks here for such a failure.
+pub(super) struct History {
+    device: Arc<Device>,
+    recent: Mutex<Vec<Weak<Command>>>,
+    first_failure: OnceLock<Error>,
+}
+
+impl History {
+    pub fn new(device: &Arc<Device>) -> Arc<Self> {
+        Arc::new(Self { device: device.clone(), recent: Mutex::default(), first_failure: OnceLock::new() })
+    }
+
+    pub fn record(
+        self: &Arc<Self>,
+        queue: &Arc<CommandQueue>,
         number: u64,
-        handle: Handle,
-        action: &'static str,
-    ) -> Self {
-        let injected_failure = stream.device.hooks.fault(Fault::Event);
-        Self(Arc::new(Command { stream, queue, number, handle, action, injected_failure, outcome: OnceLock::new() }))
+        action: Action,
+        enqueued: Enqueued,
+    ) -> Event {
+        let (history, queue) = (self.clone(), queue.clone());
+        let command = Arc::new(Command { history, queue, number, action, enqueued, outcome: OnceLock::new() });
+        let mut recent = self.recent.lock();
+        if recent.len() == recent.capacity() {
+            recent.retain(|command| command.strong_count() > 0);
+            recent.reserve(16);
+        }
+        recent.push(Arc::downgrade(&command));
+        Event(command)
     }
 
-    pub(super) fn downgrade(&self) -> WeakEvent {
-        WeakEvent(Arc::downgrade(&self.0))
+    /// Polls every command that may still run, and returns the first failure of any.
+    fn find_failure(&self) -> Option<&Error> {
+        let commands: Vec<_> = self.recent.lock().iter().filter_map(Weak::upgrade).collect();
+        for command in commands {
+            Event(command).outcome();
+        }
+        self.first_failure.get()
     }
+}
 
+impl Event {
     pub(super) fn device(&self) -> &Device {
-        &self.0.stream.device
+        &self.0.history.device
     }
 
     pub(super) fn handle(&self) -> *mut c_void {
-        self.0.handle.0
+        self.0.enqueued.event.0
     }
 
-    /// Whether `other` ends after this anyway.
+    pub(super) fn is_in(&self, queue: &Arc<CommandQueue>) -> bool {
+        Arc::ptr_eq(&self.0.queue, queue)
+    }
+
+    pub(super) fn shares_queue_with(&self, other: &Self) -> bool {
+        self.is_in(&other.0.queue)
+    }
+
+    /// Whether `other` is sure to end after this.
     pub(super) fn precedes(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0.queue, &other.0.queue) && self.0.number < other.0.number
+        self.shares_queue_with(other) && self.0.number < other.0.number
     }
 
     pub(super) fn is_last_in_queue(&self) -> bool {
         self.0.queue.ends_with(self.0.number)
     }
 
-    /// Starts the command now. If that fails, the next poll tries again and reports it.
+    /// Sends the command to the device now. If that fails, the next poll tries again and reports it.
     pub(super) fn flush(&self) {
-        let _ = self.0.queue.flush_through(self.0.number, self.device());
+        let _ = self.0.queue.flush_through(self.0.number, &self.device().context);
     }
 
     fn status(&self) -> i32 {
         cl::get_event_info(self.handle(), cl::CL_EVENT_COMMAND_EXECUTION_STATUS).map_or_else(|code| code, i32::from)
     }
 
+    /// What an earlier poll has found. This does not ask the driver.
+    pub(super) fn known_outcome(&self) -> Option<&Result<()>> {
+        self.0.outcome.get()
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        self.known_outcome().is_some_and(Result::is_err)
+    }
+
     /// Polls the driver. `None` while the command has not ended.
     pub(super) fn outcome(&self) -> Option<&Result<()>> {
         let (command, device) = (&*self.0, self.device());
-        command.outcome.get().or_else(|| {
-            let ended = |outcome: Result<(), i32>| {
-                command.outcome.get_or_init(|| outcome.map_err(device.failed_to(command.action)))
+        self.known_outcome().or_else(|| {
+            let ended = |status: Status| {
+                command.outcome.get_or_init(|| status.map_err(device.failed_to(command.action.description())))
             };
-            if let Err(code) = command.queue.flush_through(command.number, device) {
+            if let Err(code) = command.queue.flush_through(command.number, &device.context) {
                 // The command is still queued, and must end before its memory is given up.
                 let _ = cl::wait_for_events(&[self.handle()]);
                 return Some(ended(Err(code)));
             }
             match self.status() {
-                // A poll is no synchronisation point. This wait is one, and returns at once.
-                cl::CL_COMPLETE => Some(ended(cl::wait_for_events(&[self.handle()]).and(command.injected_failure))),
+                // OpenCL makes results visible after a wait, but not after a poll. This wait returns at once.
+                cl::CL_COMPLETE => {
+                    Some(ended(cl::wait_for_events(&[self.handle()]).and(command.enqueued.injected_failure)))
+                }
                 code @ ..0 => {
                     let outcome = ended(Err(code));
-                    outcome.as_ref().err().map(|error| command.stream.failure.set(error.clone()));
+                    outcome.as_ref().err().map(|error| command.history.first_failure.set(error.clone()));
                     Some(outcome)
                 }
                 _ => None,
@@ -96,120 +135,22 @@ impl Event {
         })
     }
 
-    /// Ends a command that has not started, if its stream has failed: what stands behind a failure may never run.
+    /// Gives up on a command that has not started if its stream has failed, since it may then never start.
     pub(super) fn abandon_if_stuck(&self) {
-        if let Some(failure) = self.0.stream.find_failure().filter(|_| self.status() > cl::CL_RUNNING) {
+        if let Some(failure) = self.0.history.find_failure().filter(|_| self.status() > cl::CL_RUNNING) {
             self.0.outcome.get_or_init(|| Err(failure.clone()));
         }
     }
 
     /// Whether a wait has given up on the command, and the driver still has not ended it.
-    fn is_stuck(&self) -> bool {
-        self.0.outcome.get().is_some_and(Result::is_err) && self.status() > cl::CL_COMPLETE
-    }
-
-    pub fn wait(&self) -> Result<()> {
-        waiting::wait(self, self)
-    }
-}
-
-impl WeakEvent {
-    pub(super) fn is_alive(&self) -> bool {
-        self.0.strong_count() > 0
-    }
-
-    pub(super) fn upgrade(&self) -> Option<Event> {
-        self.0.upgrade().map(Event)
+    pub(super) fn is_stuck(&self) -> bool {
+        self.has_failed() && self.status() > cl::CL_COMPLETE
     }
 }
 
 impl Drop for Command {
     fn drop(&mut self) {
         // SAFETY: this is the only owner of the handle.
-        let _ = unsafe { cl::release_event(self.handle.0) };
-    }
-}
-
-/// Host memory that commands behind a failure may still touch, with those commands.
-#[derive(Default)]
-pub(super) struct StuckMemory(Mutex<Vec<(Fence, Box<dyn Send>)>>);
-
-impl StuckMemory {
-    pub(super) fn free_what_has_ended(&self) {
-        let ended: Vec<_> = self.0.lock().extract_if(.., |(fence, _)| !fence.0.iter().any(Event::is_stuck)).collect();
-        // Freeing memory may leave more here, so it happens without the lock.
-        drop(ended);
-    }
-}
-
-/// Commands that something depends on, in the order that they were enqueued.
-#[derive(Clone, Default)]
-pub struct Fence(SmallVec<[Event; 6]>);
-
-impl Fence {
-    pub fn push(&mut self, event: Event) {
-        self.0.push(event);
-    }
-
-    pub fn join(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().cloned());
-    }
-
-    /// Whether all have ended. Fails as soon as one is known to have failed.
-    pub fn is_done(&self) -> Result<bool> {
-        for event in &self.0 {
-            match event.outcome() {
-                Some(outcome) => outcome.clone()?,
-                None => return Ok(false),
-            }
-        }
-        Ok(true)
-    }
-
-    /// Fails if one has been seen to fail. It does not ask the driver.
-    pub fn check(&self) -> Result<()> {
-        self.0.iter().filter_map(|event| event.0.outcome.get()).try_for_each(Clone::clone)
-    }
-
-    /// Stops at the first failure.
-    pub fn wait(&self) -> Result<()> {
-        self.0.last().map_or(Ok(()), |goal| self.0.iter().try_for_each(|event| waiting::wait(event, goal)))
-    }
-
-    /// Waits for all the commands, whether they work or not.
-    pub fn settle(&self) {
-        for event in &self.0 {
-            let _ = event.wait();
-        }
-    }
-
-    /// Drops host memory that the commands read or write, once they cannot touch it any more.
-    ///
-    /// A command that a wait has given up on is still queued, and the driver may yet run it. Its memory is then left
-    /// with the device, which frees it if the command ever ends.
-    pub fn settle_and_drop(&self, memory: impl Send + 'static) {
-        self.settle();
-        let stuck: Self = self.0.iter().filter(|event| event.is_stuck()).cloned().collect();
-        if let Some(first) = stuck.0.first().cloned() {
-            first.device().stuck_memory.0.lock().push((stuck, Box::new(memory)));
-        }
-    }
-
-    /// What a command on `queue` has to wait for. Ended commands are left out, since PoCL hangs behind a failed one.
-    pub(super) fn running_outside(&self, queue: &Arc<CommandQueue>) -> Vec<*mut c_void> {
-        let others = self.0.iter().filter(|event| !Arc::ptr_eq(&event.0.queue, queue));
-        others.filter(|event| event.outcome().is_none()).map(Event::handle).collect()
-    }
-}
-
-impl FromIterator<Event> for Fence {
-    fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
-        Self(events.into_iter().collect())
-    }
-}
-
-impl From<Event> for Fence {
-    fn from(event: Event) -> Self {
-        Self::from_iter([event])
+        let _ = unsafe { cl::release_event(self.enqueued.event.0) };
     }
 }

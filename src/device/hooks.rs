@@ -1,9 +1,9 @@
 //! What tests and the benchmark need of the device layer. Without the `test-hooks` feature it does nothing.
 //!
 //! A selector `words@device` opens a context of its own, with its own counters and faults.
-//! Its words, joined by `+`, can make the device pose as another:
+//! Its words, joined by `+`, make the device simulate another:
 //! `discrete`, `integrated`, `cpu`, `no-doubles`, `no-fma`, `other-driver`, and `small` for low limits.
-//! `unchecked` skips the known-answer check. Any other word is a label.
+//! `unchecked` skips the self-test. Any other word is a label.
 //! Each program's source is written to the folder `GPUVISION_TEST_PROGRAMS`, if that is set.
 
 /// A step that can be made to fail.
@@ -33,6 +33,8 @@ pub enum Counter {
     Contexts,
     /// Programs built.
     Builds,
+    /// Kernels launched.
+    Launches,
     /// Buffers allocated.
     Allocations,
     /// The size of the buffers that exist now.
@@ -63,7 +65,7 @@ impl Hooks {
         Ok(())
     }
 
-    pub fn prove<T>(&self, check: impl FnOnce() -> T) -> T {
+    pub fn self_test<T>(&self, check: impl FnOnce() -> T) -> T {
         check()
     }
 
@@ -79,7 +81,7 @@ impl Hooks {
         None
     }
 
-    pub fn count(&self, _: Counter, _: i64) {}
+    pub(super) fn count(&self, _: Counter, _: i64) {}
 }
 
 #[cfg(feature = "test-hooks")]
@@ -102,13 +104,13 @@ mod enabled {
     #[derive(Default)]
     pub struct Hooks {
         words: String,
-        counters: [AtomicI64; 7],
+        counters: [AtomicI64; 8],
         /// The step fails when its entry counts down from 1.
         countdowns: [AtomicI64; 7],
         lost_in: AtomicI64,
         blockage: Mutex<Option<Handle>>,
         edit: Mutex<Option<[&'static str; 2]>>,
-        is_looking_away: AtomicBool,
+        is_suspended: AtomicBool,
     }
 
     impl Hooks {
@@ -154,14 +156,14 @@ mod enabled {
             (hooks, selector)
         }
 
-        /// Runs the known-answer check, in which nothing is counted and no fault is injected.
-        pub(crate) fn prove<T: Default, E>(&self, check: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        /// Runs the self-test, in which nothing is counted and no fault is injected.
+        pub(crate) fn self_test<T: Default, E>(&self, check: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
             if self.words.split('+').any(|word| word == "unchecked") {
                 return Ok(T::default());
             }
-            self.is_looking_away.store(true, Relaxed);
+            self.is_suspended.store(true, Relaxed);
             let result = check();
-            self.is_looking_away.store(false, Relaxed);
+            self.is_suspended.store(false, Relaxed);
             result
         }
 
@@ -215,7 +217,7 @@ mod enabled {
         }
 
         pub(crate) fn fault(&self, fault: Fault) -> Result<(), i32> {
-            if self.is_looking_away.load(Relaxed) {
+            if self.is_suspended.load(Relaxed) {
                 return Ok(());
             }
             match (self.countdowns[fault as usize].fetch_sub(1, Relaxed), fault) {
@@ -226,7 +228,7 @@ mod enabled {
         }
 
         pub(crate) fn count(&self, counter: Counter, by: i64) {
-            if !self.is_looking_away.load(Relaxed) {
+            if !self.is_suspended.load(Relaxed) {
                 self.counters[counter as usize].fetch_add(by, Relaxed);
             }
         }

@@ -2,18 +2,19 @@
 
 use std::ffi::CStr;
 use std::ptr;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use opencl3::{command_queue, kernel as cl};
 
+use super::context::Action;
 use super::program::{Program, Slot};
-use super::{Buffer, Device, Event, Fence, Handle, Queue, Queues, failed_to};
+use super::{Device, Event, Extent, Fence, Handle, Queue, Queues, failed_to};
 use crate::error::Result;
 
 #[derive(Clone, Copy)]
 pub enum Argument<'a> {
-    Buffer(&'a Buffer),
+    /// A buffer, with the bytes of it that the kernel reads or writes. The launch checks that the buffer has those.
+    Buffer(Extent<'a>),
     NoBuffer,
     Value(&'a [u8]),
 }
@@ -28,7 +29,8 @@ impl<'a> Argument<'a> {
 pub struct Kernel {
     handle: Handle,
     program: Slot,
-    /// What tells each argument that the driver has from any other. Setting one again would cost it time.
+    /// The arguments that the driver already has: each value's bytes, or each buffer's serial number. Setting one again
+    /// would cost time.
     arguments: Vec<Vec<u8>>,
     /// The largest work-group that its registers leave room for.
     pub max_group_items: usize,
@@ -51,7 +53,8 @@ impl Kernel {
         self.arguments.resize(arguments.len(), Vec::new());
         for ((index, argument), known) in (0..).zip(arguments).zip(&mut self.arguments) {
             let (identity, size, value) = match argument {
-                Argument::Buffer(buffer) => {
+                Argument::Buffer(extent @ Extent { buffer, .. }) => {
+                    extent.check()?;
                     (bytemuck::bytes_of(&buffer.serial), size_of::<Handle>(), ptr::from_ref(&buffer.handle.0).cast())
                 }
                 Argument::NoBuffer => (&[0][..], size_of::<Handle>(), ptr::null()),
@@ -67,18 +70,23 @@ impl Kernel {
         Ok(())
     }
 
+    /// Whether any kernel of this program has run.
+    pub fn has_run(&self) -> bool {
+        self.program.get().is_some_and(|program| program.has_run.load(Relaxed))
+    }
+
     /// Runs at least `items` work-items, in whole groups.
     pub fn launch(
         &mut self,
-        queues: &Arc<Queues>,
+        queues: &Queues,
         arguments: &[Argument],
         (items, group): ([usize; 2], [usize; 2]),
         after: &Fence,
     ) -> Result<Event> {
         self.set_arguments(arguments)?;
         let items = [0, 1].map(|axis| items[axis].next_multiple_of(group[axis]));
-        // SAFETY: both sizes have two entries, and the plugin's kernels stay within the frames that they are given.
-        let event = queues.enqueue(Queue::Kernel, "run a kernel", after, |on, count, waits| unsafe {
+        // SAFETY: both sizes have two entries, and the plugin's kernels stay within the extents that were checked above.
+        let event = queues.enqueue(Queue::Kernel, Action::Launch, after, |on, count, waits| unsafe {
             command_queue::enqueue_nd_range_kernel(
                 on,
                 self.handle.0,
@@ -91,11 +99,12 @@ impl Kernel {
             )
         })?;
         for argument in arguments {
-            if let Argument::Buffer(buffer) = argument {
-                buffer.note_use(Queue::Kernel, &event);
+            if let Argument::Buffer(extent) = argument {
+                extent.buffer.note_use(Queue::Kernel, &event);
             }
         }
-        // Otherwise a pipeline would preroll, start its clock, and only then wait for the build.
+        // Some drivers compile at a program's first launch. Without this wait, a pipeline would preroll and start its
+        // clock before that is over.
         if let Some(program) = self.program.get().filter(|program| !program.has_run.load(Relaxed)) {
             program.has_run.store(event.wait().is_ok(), Relaxed);
         }

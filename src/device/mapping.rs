@@ -7,6 +7,7 @@ use opencl3::command_queue as cl;
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE};
 use opencl3::types::CL_NON_BLOCKING;
 
+use super::context::Action;
 use super::{Buffer, Event, Fence, Handle, Queue, Queues};
 use crate::error::Result;
 
@@ -27,7 +28,7 @@ impl Mapping {
         let (handle, size, mut address) = (buffer.handle.0, buffer.size(), ptr::null_mut());
         // SAFETY: the range is the buffer's own.
         let ready =
-            buffer.enqueue(queues, queue, "map a frame", &buffer.uses(&Queue::ALL), |on, count, waits| unsafe {
+            buffer.enqueue(queues, queue, Action::Map, &buffer.uses(&Queue::ALL), |on, count, waits| unsafe {
                 cl::enqueue_map_buffer(on, handle, CL_NON_BLOCKING, flags, 0, size, &mut address, count, waits)
             })?;
         Ok(Self { buffer: buffer.clone(), queues: queues.clone(), address: Some(Handle(address)), writable, ready })
@@ -52,7 +53,7 @@ impl Mapping {
     fn enqueue_unmap(&mut self, queues: &Arc<Queues>, queue: Queue) -> Result<Event> {
         let (buffer, address, after) = (&self.buffer, self.address().cast(), Fence::from(self.ready.clone()));
         // SAFETY: the address came from mapping this buffer, and is forgotten below.
-        let event = buffer.enqueue(queues, queue, "unmap a frame", &after, |on, count, waits| unsafe {
+        let event = buffer.enqueue(queues, queue, Action::Unmap, &after, |on, count, waits| unsafe {
             cl::enqueue_unmap_mem_object(on, buffer.handle.0, address, count, waits)
         })?;
         self.address = None;

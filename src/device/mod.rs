@@ -3,41 +3,46 @@
 //! This wraps `opencl3`'s plain functions, since its own handles panic on a driver error.
 
 mod buffer;
+mod command_queue;
+mod context;
 pub mod cuda;
 mod discovery;
 mod event;
+mod fence;
 pub mod hooks;
 mod kernel;
 mod mapping;
 mod program;
 mod queues;
+mod table_uploads;
 mod waiting;
 
 use std::ffi::c_void;
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use once_cell::sync::OnceCell;
-use opencl3::context::context::{create_context, release_context};
 use parking_lot::Mutex;
 
-pub use buffer::Buffer;
+pub use buffer::{Buffer, Extent};
 pub use discovery::{DeviceInfo, DeviceKind, Driver, devices_matching, list_devices};
-pub use event::{Event, Fence};
+pub use event::Event;
+pub use fence::Fence;
 pub use kernel::{Argument, Kernel};
 pub use mapping::Mapping;
 pub use queues::{Queue, Queues};
+pub use table_uploads::TableUploads;
 
 use crate::error::{Cause, Error, Result};
 use crate::log::log;
-use hooks::{Counter, Hooks};
+use context::Context;
+use hooks::Hooks;
 
 /// A pointer that the driver owns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 struct Handle(*mut c_void);
 
-// SAFETY: OpenCL calls are thread-safe, but for setting a kernel's arguments, which takes `&mut Kernel`.
+// SAFETY: OpenCL calls are thread-safe, except for setting a kernel's arguments, which takes `&mut Kernel`.
 unsafe impl Send for Handle {}
 // SAFETY: as above.
 unsafe impl Sync for Handle {}
@@ -45,15 +50,14 @@ unsafe impl Sync for Handle {}
 /// An open device: a context, and what all streams in it share.
 pub struct Device {
     pub info: DeviceInfo,
-    pub hooks: &'static Hooks,
-    /// What the known-answer check found, once it has run.
+    /// What the self-test found wrong, once it has run.
     pub wrong_answer: OnceCell<Option<&'static str>>,
-    context: Handle,
+    context: Context,
     programs: program::Cache,
     waiters: waiting::Waiters,
-    stuck_memory: event::StuckMemory,
-    /// On PoCL, which aborts when two queues run one kernel at different sizes.
-    common_kernel_queue: OnceCell<Arc<queues::CommandQueue>>,
+    stuck_memory: fence::StuckMemory,
+    /// On PoCL all streams launch in this one queue, because it aborts when two queues run one kernel at different sizes.
+    common_kernel_queue: OnceCell<Arc<command_queue::CommandQueue>>,
     /// Set by any failed command, so that the next stream asks whether the context still works.
     is_suspect: AtomicBool,
     cuda: OnceCell<Option<cuda::Cuda>>,
@@ -63,7 +67,7 @@ impl Device {
     /// A context is slow to make, so the process keeps it for as long as it works.
     pub fn open(info: DeviceInfo, hooks: &'static Hooks) -> Result<Arc<Self>> {
         static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
-        let is_wanted = |device: &&Arc<Self>| device.info == info && ptr::eq(device.hooks, hooks);
+        let is_wanted = |device: &&Arc<Self>| device.info == info && device.context.has_hooks(hooks);
 
         let kept = OPEN.lock().iter().find(is_wanted).cloned();
         kept.iter().for_each(|device| device.stuck_memory.free_what_has_ended());
@@ -75,18 +79,15 @@ impl Device {
         if let Some(device) = open.iter().find(is_wanted) {
             return Ok(device.clone());
         }
-        let context = create_context(&[info.id.0], ptr::null(), None, ptr::null_mut())
-            .map_err(failed_to(&format!("open {}", info.name)))?;
+        let context = Context::new(info.id, hooks).map_err(failed_to(&format!("open {}", info.name)))?;
         log!(Info, "opened {info}");
-        hooks.count(Counter::Contexts, 1);
         let device = Arc::new(Self {
             info,
-            hooks,
             wrong_answer: OnceCell::new(),
-            context: Handle(context),
+            context,
             programs: program::Cache::default(),
             waiters: waiting::Waiters::default(),
-            stuck_memory: event::StuckMemory::default(),
+            stuck_memory: fence::StuckMemory::default(),
             common_kernel_queue: OnceCell::new(),
             is_suspect: AtomicBool::new(false),
             cuda: OnceCell::new(),
@@ -104,7 +105,7 @@ impl Device {
         self.info.kind == DeviceKind::Cpu
     }
 
-    /// The work-items for a row that a GPU covers with `on_gpu` of them. On a CPU, one walks it all.
+    /// The work-items for a row that a GPU covers with `on_gpu` of them. On a CPU, one work-item loops over the row.
     pub fn items_across(&self, on_gpu: usize) -> usize {
         if self.is_cpu() { 1 } else { on_gpu }
     }
@@ -115,13 +116,6 @@ impl Device {
             self.is_suspect.store(true, Relaxed);
             failed_to(action)(code)
         }
-    }
-}
-
-impl Drop for Device {
-    fn drop(&mut self) {
-        // SAFETY: this is the only owner. The driver keeps the context until its last object goes.
-        let _ = unsafe { release_context(self.context.0) };
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::ffi::CStr;
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -11,7 +10,6 @@ use once_cell::sync::OnceCell;
 use opencl3::program as cl;
 use parking_lot::Mutex;
 
-use super::hooks::Counter;
 use super::{Device, Handle, failed_to};
 use crate::error::{Cause, Error, Result};
 use crate::log::log;
@@ -55,17 +53,14 @@ impl Program {
     pub(super) fn build(device: &Device, source: &str, name: &CStr) -> Result<Self> {
         let start = Instant::now();
         let action = format!("build the kernel {}", name.to_string_lossy());
-        let source = device.hooks.source(name, source);
-        let handle = cl::create_program_with_source(device.context.0, &[&source]).map_err(device.failed_to(&action))?;
-        let program = Self { handle: Handle(handle), has_run: AtomicBool::new(false) };
-        // Some drivers print the number of warnings on the process's standard error.
-        if let Err(code) = cl::build_program(handle, &[device.info.id.0], c"-cl-std=CL1.2 -w", None, ptr::null_mut()) {
-            let log = cl::get_program_build_info(handle, device.info.id.0, cl::CL_PROGRAM_BUILD_LOG);
+        let handle = device.context.create_program(name, source).map_err(device.failed_to(&action))?;
+        let program = Self { handle, has_run: AtomicBool::new(false) };
+        if let Err(code) = device.context.build_program(handle, device.info.id) {
+            let log = cl::get_program_build_info(handle.0, device.info.id.0, cl::CL_PROGRAM_BUILD_LOG);
             let log = log.map(String::from).unwrap_or_default();
             return Err(Error::new(Cause::Driver, format!("{}. Build log:\n{log}", failed_to(&action)(code))));
         }
         log!(Debug, "built {name:?} in {:.0?}", start.elapsed());
-        device.hooks.count(Counter::Builds, 1);
         Ok(program)
     }
 }

@@ -1,20 +1,17 @@
 //! One stream's command queues, and enqueuing on them.
 
 use std::ffi::c_void;
-use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use once_cell::sync::OnceCell;
-use opencl3::command_queue as cl;
-use parking_lot::Mutex;
 
-use super::event::WeakEvent;
-use super::hooks::Fault;
-use super::{Device, Driver, Event, Fence, Handle};
-use crate::error::{Error, Result};
+use super::command_queue::CommandQueue;
+use super::context::{Action, Status};
+use super::event::History;
+use super::{Device, Driver, Event, Fence};
+use crate::error::Result;
 
-/// Each is in order. They are apart so that successive frames' transfers overlap.
+/// Each queue is in order. There are three, so that one frame's upload overlaps another's kernels and a third's download.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Queue {
     Upload,
@@ -26,64 +23,17 @@ impl Queue {
     pub const ALL: [Self; 3] = [Self::Upload, Self::Kernel, Self::Download];
 }
 
-/// Commands are numbered from 1, as they are enqueued.
-pub(super) struct CommandQueue {
-    handle: Handle,
-    enqueued: AtomicU64,
-    flushed: AtomicU64,
-    /// Keeps the numbers in the driver's order.
-    turn: Mutex<()>,
-}
-
-impl CommandQueue {
-    fn new(device: &Device) -> Result<Arc<Self>> {
-        // SAFETY: the context was made for this device.
-        let handle = unsafe { cl::create_command_queue(device.context.0, device.info.id.0, 0) }
-            .map_err(device.failed_to("make a queue"))?;
-        Ok(Arc::new(Self { handle: Handle(handle), enqueued: 0.into(), flushed: 0.into(), turn: Mutex::default() }))
-    }
-
-    /// Makes sure that this command runs. One flush serves every command before it, so none is repeated.
-    pub(super) fn flush_through(&self, number: u64, device: &Device) -> Result<(), i32> {
-        if self.flushed.load(SeqCst) < number {
-            let enqueued = self.enqueued.load(SeqCst);
-            device.hooks.fault(Fault::Flush).and_then(|()| cl::flush(self.handle.0))?;
-            self.flushed.fetch_max(enqueued, SeqCst);
-        }
-        Ok(())
-    }
-
-    pub(super) fn ends_with(&self, number: u64) -> bool {
-        self.enqueued.load(SeqCst) == number
-    }
-}
-
-impl Drop for CommandQueue {
-    fn drop(&mut self) {
-        // SAFETY: this is the only owner. The driver keeps the queue until its commands have ended.
-        let _ = unsafe { cl::release_command_queue(self.handle.0) };
-    }
-}
-
-/// The queues of one stream, so that it never stands behind another. A chain of elements shares them.
+/// Each stream has queues of its own, so that it never waits behind another. A chain of elements shares them.
 pub struct Queues {
     pub device: Arc<Device>,
-    /// Each is made when first used.
+    /// Each is made when it is first used.
     queues: [OnceCell<Arc<CommandQueue>>; 3],
-    /// Where a long wait looks for a failure that it may stand behind.
-    recent: Mutex<Vec<WeakEvent>>,
-    /// The first failure that the driver reported.
-    pub(super) failure: OnceLock<Error>,
+    history: Arc<History>,
 }
 
 impl Queues {
     pub fn new(device: &Arc<Device>) -> Arc<Self> {
-        Arc::new(Self {
-            device: device.clone(),
-            queues: Default::default(),
-            recent: Mutex::default(),
-            failure: OnceLock::new(),
-        })
+        Arc::new(Self { device: device.clone(), queues: Default::default(), history: History::new(device) })
     }
 
     fn queue(&self, queue: Queue) -> Result<&Arc<CommandQueue>> {
@@ -95,44 +45,20 @@ impl Queues {
     }
 
     /// Enqueues one command behind `after`. It may not start until its event is flushed, polled or waited for.
+    ///
+    /// `command` calls the driver with the queue's handle and the length and address of a wait list.
     pub(super) fn enqueue(
-        self: &Arc<Self>,
+        &self,
         queue: Queue,
-        action: &'static str,
+        action: Action,
         after: &Fence,
-        command: impl FnOnce(*mut c_void, u32, *const *mut c_void) -> Result<*mut c_void, i32>,
+        command: impl FnOnce(*mut c_void, u32, *const *mut c_void) -> Status<*mut c_void>,
     ) -> Result<Event> {
         let (device, queue) = (&self.device, self.queue(queue)?);
-        let mut waits = after.running_outside(queue);
-        waits.extend(device.hooks.blockage(device.context));
-        let list = if waits.is_empty() { ptr::null() } else { waits.as_ptr() };
-
-        let turn = queue.turn.lock();
-        let handle = device
-            .hooks
-            .fault(Fault::Enqueue)
-            .and_then(|()| device.hooks.loss())
-            .and_then(|()| command(queue.handle.0, waits.len() as u32, list))
-            .map_err(device.failed_to(action))?;
-        let number = queue.enqueued.fetch_add(1, SeqCst) + 1;
-        drop(turn);
-
-        let event = Event::new(self.clone(), queue.clone(), number, Handle(handle), action);
-        let mut recent = self.recent.lock();
-        if recent.len() == recent.capacity() {
-            recent.retain(WeakEvent::is_alive);
-            recent.reserve(16);
-        }
-        recent.push(event.downgrade());
-        Ok(event)
-    }
-
-    /// Polls every command that may still run, and returns the first failure of any.
-    pub(super) fn find_failure(&self) -> Option<&Error> {
-        let events: Vec<_> = self.recent.lock().iter().filter_map(WeakEvent::upgrade).collect();
-        for event in events {
-            event.outcome();
-        }
-        self.failure.get()
+        let waits = after.wait_list_for(queue);
+        let (enqueued, number) = queue
+            .add(|handle| device.context.enqueue(action, waits, |count, waits| command(handle, count, waits)))
+            .map_err(device.failed_to(action.description()))?;
+        Ok(self.history.record(queue, number, action, enqueued))
     }
 }

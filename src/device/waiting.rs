@@ -18,7 +18,7 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(2);
 /// After this long, a waiter looks for a failure ahead of its command.
 const SUSPICIOUS_WAIT: Duration = Duration::from_secs(1);
 
-/// The threads that wait for one device. The first polls.
+/// The threads that wait for one device. The first of them polls for all.
 #[derive(Default)]
 pub(super) struct Waiters(Mutex<Vec<Waiter>>);
 
@@ -27,6 +27,12 @@ struct Waiter {
     event: Event,
     thread: Thread,
     since: Instant,
+}
+
+impl Event {
+    pub fn wait(&self) -> Result<()> {
+        wait(self, self)
+    }
 }
 
 /// `goal` is the last command that the caller is going to wait for.
@@ -44,7 +50,7 @@ pub(super) fn wait(event: &Event, goal: &Event) -> Result<()> {
     let outcome = loop {
         match waiters.and_then(|waiters| waiters.led_by(&me)) {
             Some(all) => {
-                // With nothing else to do, the device stands idle while this oversleeps.
+                // The device has no further work, so it would stand idle for as long as this thread oversleeps.
                 if all.len() == 1 && goal.is_last_in_queue() {
                     punctual.get_or_insert_with(Punctual::begin);
                 }
@@ -78,7 +84,7 @@ impl Waiters {
         let mut all = self.0.lock();
         let was_polling = all[0].thread.id() == me.thread.id();
         all.retain(|waiter| waiter.thread.id() != me.thread.id());
-        // The newest has the longest still to wait, so the turn seldom has to pass on.
+        // The newest waiter takes over the polling. It has the longest still to wait, so handovers are rare.
         if was_polling && !all.is_empty() {
             all.rotate_right(1);
             all[0].thread.unpark();
@@ -86,7 +92,7 @@ impl Waiters {
     }
 }
 
-/// Returns whether the driver will do that.
+/// Asks the driver to wake this thread when the command ends. Returns whether it will.
 fn unpark_when_done(event: &Event) -> bool {
     extern "C" fn unpark(_: *mut c_void, _: i32, thread: *mut c_void) {
         // SAFETY: the pointer came from the box below, and the driver calls this once.

@@ -90,7 +90,7 @@ impl FilterImpl for BlobDetect {
     }
 
     fn build(settings: &Settings, setup: &Setup) -> Result<BlobDetector> {
-        BlobDetector::new(setup.device, setup.input, settings.detection)
+        BlobDetector::new(&setup.queues.device, setup.input, settings.detection)
     }
 
     fn update(detector: &mut BlobDetector, settings: &Settings, _: &Setup) -> Result<()> {

@@ -115,6 +115,6 @@ impl FilterImpl for Integral {
     }
 
     fn build(settings: &Settings, setup: &Setup) -> Result<ops::Integral> {
-        ops::Integral::new(setup.device, setup.input, setup.output, settings.mode == Mode::Squared)
+        ops::Integral::new(&setup.queues.device, setup.input, setup.output, settings.mode == Mode::Squared)
     }
 }

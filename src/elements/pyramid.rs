@@ -124,7 +124,7 @@ impl FilterImpl for Pyramid {
         let info = PyramidInfo::from_caps(setup.output_caps)?;
         let is_laplacian = settings.kind == Kind::Laplacian;
         require!(!is_laplacian || info.scale() == 0.5, "A Laplacian pyramid's scale must be 0.5, not {}", info.scale());
-        ops::Pyramid::new(setup.device, info, is_laplacian, setup.input, setup.output)
+        ops::Pyramid::new(&setup.queues.device, info, is_laplacian, setup.input, setup.output)
     }
 
     fn annotate(&self, pyramid: &ops::Pyramid, buffer: &mut gst::BufferRef) -> Result<()> {

@@ -86,7 +86,7 @@ impl FilterImpl for PyrCollapse {
             (input.width, input.height) == (width, height),
             "This pyramid's frame must be {width}x{height}, not {input}"
         );
-        Collapse::new(setup.device, &info, input, setup.output, &settings.gains)
+        Collapse::new(&setup.queues.device, &info, input, setup.output, &settings.gains)
     }
 
     fn update(collapse: &mut Collapse, settings: &Settings, _: &Setup) -> Result<()> {

@@ -107,7 +107,7 @@ macro_rules! pyramid_step {
             }
 
             fn build(_: &NoSettings, setup: &Setup) -> Result<PyramidStep> {
-                PyramidStep::new(setup.device, $direction, setup.input, setup.output)
+                PyramidStep::new(&setup.queues.device, $direction, setup.input, setup.output)
             }
         }
     };

@@ -13,7 +13,6 @@ mod direction;
 mod erased;
 mod gaps;
 mod held_events;
-mod host_conversion;
 pub mod metas;
 mod navigation;
 mod property;

@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use gst::subclass::prelude::*;
 use gst_base::prelude::*;
+use gst_video::prelude::*;
 
-use super::host_conversion::HostConversion;
 use super::metas::{self, Change};
 use super::{Filter, Stage};
-use crate::device::Device;
+use crate::device::Queues;
 use crate::error::{Result, get_or_try};
-use crate::flow::{Flow, applied_crop};
+use crate::flow::{Flow, HostConversion, InputFrame, applied_crop};
 use crate::format::{FrameInfo, PyramidInfo};
 use crate::geometry::{Geometry, SourceMap};
 use crate::log::log;
@@ -18,7 +18,7 @@ use crate::ops::Operation;
 
 /// The device and the caps that an element builds its operation for.
 pub struct Setup<'a> {
-    pub device: &'a Arc<Device>,
+    pub queues: &'a Arc<Queues>,
     pub input: &'a FrameInfo,
     pub output: &'a FrameInfo,
     pub input_caps: &'a gst::Caps,
@@ -39,6 +39,7 @@ struct CapsPair {
 }
 
 struct Work {
+    input: FrameInfo,
     flow: Flow,
     operation: Box<dyn Operation>,
     /// For a format that no kernel reads, and for one that no kernel writes.
@@ -68,7 +69,9 @@ impl Stream {
         element.imp().allocation.follow_passthrough(element, self.is_passthrough);
 
         match &mut self.work {
-            Some(Work { flow, operation, .. }) => subclass.update(&mut **operation, &self.caps.setup(flow))?,
+            Some(Work { input, flow, operation, .. }) => {
+                subclass.update(&mut **operation, &self.caps.setup(input, flow))?
+            }
             None if !self.is_passthrough => self.work = Some(Work::new(element, &self.caps)?),
             // Frames that kernels cannot read, such as a DMABuf's, may still pass through.
             None if subclass.builds_during_passthrough() => self.work = Work::new(element, &self.caps).ok(),
@@ -102,7 +105,7 @@ impl Stream {
             && self.caps.input.features(0).is_some_and(crate::caps::can_be_mapped)
             && self.work.as_ref().map_or_else(
                 || FrameInfo::from_caps(&self.caps.input).is_ok_and(|info| is_padded(&info)),
-                |work| is_padded(&work.flow.input),
+                |work| is_padded(&work.input),
             )
     }
 
@@ -118,9 +121,9 @@ impl Stream {
 }
 
 impl CapsPair {
-    fn setup<'a>(&'a self, flow: &'a Flow) -> Setup<'a> {
+    fn setup<'a>(&'a self, input: &'a FrameInfo, flow: &'a Flow) -> Setup<'a> {
         let (input_caps, output_caps) = (&self.input, &self.output);
-        Setup { device: flow.device(), input: &flow.input, output: &flow.output, input_caps, output_caps }
+        Setup { queues: flow.queues(), input, output: &flow.output, input_caps, output_caps }
     }
 }
 
@@ -135,33 +138,42 @@ impl Work {
         }
         let (input, before) = HostConversion::if_needed(&caps.input, gst::PadDirection::Sink)?;
         let (output, after) = HostConversion::if_needed(&caps.output, gst::PadDirection::Src)?;
-        let flow = Flow::new(&element.imp().device.queues()?, input, output, &element.imp().reporter)?;
-        Ok(Self { operation: element.subclass().build(&caps.setup(&flow))?, flow, before, after })
+        let queues = element.imp().device.queues()?;
+        queues.device.check_allocation(input.size, format_args!("A {input} frame"))?;
+        let flow = Flow::new(&queues, output, &element.imp().reporter)?;
+        Ok(Self { operation: element.subclass().build(&caps.setup(&input, &flow))?, input, flow, before, after })
     }
 
     fn geometry(&self) -> Geometry {
-        self.operation.geometry().unwrap_or(Geometry::whole(self.flow.input.sides()))
+        self.operation.geometry().unwrap_or(Geometry::whole(self.input.sides()))
     }
 
     fn transform(&mut self, element: &Filter, input: &gst::BufferRef) -> Result<gst::Buffer> {
-        let (geometry, Self { flow, operation, before, after }) = (self.geometry(), self);
-        let readable = before.as_mut().map(|before| before.convert(input, &flow.input)).transpose()?;
-        let memory = flow.transform(readable.as_deref().unwrap_or(input), &geometry, |job| operation.enqueue(job))?;
+        let (geometry, Self { input: info, flow, operation, before, after }) = (self.geometry(), self);
+        let readable = before.as_mut().map(|before| before.convert(input, info)).transpose()?;
+        let geometries = &[operation.geometry_of_field(is_bottom_field(input)).unwrap_or(geometry)];
+        let frame = InputFrame { buffer: readable.as_deref().unwrap_or(input), info, geometries };
+        let memory = flow.transform(&[frame], |launches, pictures| operation.enqueue(launches, &pictures[0]))?;
         let mut buffer = gst::Buffer::new();
         buffer.make_mut().append_memory(memory);
         if let Some(after) = after {
             buffer.make_mut().set_flags(input.flags());
             buffer = after.convert(&buffer, &flow.output)?;
         }
-        let change = Change { from: &flow.input, to: &flow.output, geometry: &geometry };
+        let change = Change { from: info, to: &flow.output, geometry: &geometry };
         metas::carry_over(input, buffer.make_mut(), &change, &element.imp().reporter)?;
         element.subclass().annotate(&**operation, buffer.make_mut())?;
         Ok(buffer)
     }
 
     fn inspect(&mut self, element: &Filter, mut buffer: gst::Buffer) -> Result<gst::Buffer> {
-        self.flow.inspect(&buffer, |job| self.operation.enqueue(job))?;
+        self.flow.inspect(&buffer, &self.input, |launches, picture| self.operation.enqueue(launches, picture))?;
         element.subclass().annotate(&*self.operation, buffer.make_mut())?;
         Ok(buffer)
     }
+}
+
+/// For a buffer that holds a single field.
+fn is_bottom_field(buffer: &gst::BufferRef) -> bool {
+    !buffer.video_flags().contains(gst_video::VideoBufferFlags::TOP_FIELD)
 }

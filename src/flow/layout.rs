@@ -6,22 +6,23 @@ use gst_video::prelude::*;
 use gst_video::{VideoBufferFlags, VideoCropMeta, VideoInterlaceMode};
 
 use crate::error::{Result, require};
-use crate::format::{self, FrameInfo, MAX_SIDE, PerPlane, PlaneLayout};
+use crate::format::{Arrangement, FrameInfo, MAX_SIDE, PerPlane, PlaneLayout, Tiles};
 use crate::geometry::Rect;
 
 #[derive(Clone)]
 pub struct PlaneBytes {
-    /// The first pixel.
+    /// The byte at which the first pixel lies.
     pub origin: usize,
     pub stride: i32,
-    /// The frame's rows to one of the plane's. `None` where a row has no bytes of its own.
+    /// How many of the frame's rows share one of the plane's, such as 2 for NV12's chroma. `None` for tiles and palettes,
+    /// which cannot be transferred row by row.
     pub rows_per_row: Option<u32>,
     /// From the first to the last byte of any row.
     pub extent: Range<usize>,
 }
 
 impl PlaneBytes {
-    /// In the default layout.
+    /// The planes of a frame with default strides.
     pub fn all_of(info: &FrameInfo) -> Vec<Self> {
         let planes = info.planes.iter().enumerate().map(|(index, plane)| Self {
             origin: plane.offset,
@@ -32,31 +33,32 @@ impl PlaneBytes {
         planes.collect()
     }
 
-    /// The same plane, once byte `from` is called `to`.
+    /// The same plane after a copy that takes byte `from` to byte `to`.
     pub fn moved(&self, from: usize, to: usize) -> Self {
         let at = |offset: usize| offset - from + to;
         Self { origin: at(self.origin), extent: at(self.extent.start)..at(self.extent.end), ..*self }
     }
 }
 
-pub struct Layout {
+pub struct BufferLayout {
     pub planes: PerPlane<PlaneBytes>,
     /// The size of the picture in those planes.
     pub size: (u32, u32),
-    /// The caps' frame, if it is only a part of that. Pixels share chroma or bytes across its edges, so it cannot be cut out.
+    /// The part that a crop meta marks, in formats where pixels share chroma or bytes across its edges. In other formats
+    /// the planes are cut down to that part instead.
     pub window: Option<Rect>,
     pub interlaced: bool,
     pub chroma_rows: u32,
 }
 
-/// A crop meta that cuts the caps' frame out of a larger one.
-/// Any other crop meta is about the caps' frame, and stays for a later element.
+/// Decoders pad frames and mark the real picture with a crop meta, such as 1080 of 1088 rows. That is applied here.
+/// A crop meta of any other size than the caps' is about the picture itself, and stays for a later element.
 pub fn applied_crop(buffer: &gst::BufferRef, info: &FrameInfo) -> Option<Rect> {
     let (x, y, width, height) = buffer.meta::<VideoCropMeta>()?.rect();
     ((width, height) == info.sides()).then_some(Rect { x, y, width, height })
 }
 
-impl Layout {
+impl BufferLayout {
     pub fn of(buffer: &gst::BufferRef, info: &FrameInfo) -> Result<Self> {
         let (format, crop) = (&info.format, applied_crop(buffer, info));
         let wanted = crop.unwrap_or(Rect::sized(info.sides()));
@@ -83,7 +85,7 @@ impl Layout {
         let place = |plane: usize, with_field_rows: bool| {
             let (layout, row_bytes) = (layouts[plane], format.row_bytes(plane, part.width) as i128);
             let rows = format.rows(plane, part.height, with_field_rows);
-            if let format::Layout::Tiles { width_bytes, heights, zigzag } = format.layout {
+            if let Arrangement::Tiles(Tiles { width_bytes, heights, zigzag }) = format.arrangement {
                 // The zigzag takes two columns of tiles at a time.
                 let across = layout.stride & 0xffff;
                 require!(

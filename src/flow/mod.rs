@@ -1,7 +1,9 @@
-//! Takes one frame through upload, kernels and download, without waiting for them.
+//! Takes frames through upload, kernels and download, without waiting for any of them.
 //!
-//! A frame comes from a `source`, which is one file for each kind of memory, and goes to a `target`.
+//! Each frame comes from a `source`, of which there is one for each kind of memory. All outputs of one call go to one
+//! `target`. A lone frame is cut into stripes of rows, so that its upload, kernels and download overlap.
 
+mod host_conversion;
 mod layout;
 mod source;
 mod stripes;
@@ -11,54 +13,64 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
+pub use host_conversion::HostConversion;
 pub use layout::applied_crop;
 
-use crate::device::{Device, Fence, Queues};
-use crate::error::Result;
+use crate::device::{Fence, Queues};
+use crate::error::{Result, require};
 use crate::format::FrameInfo;
 use crate::geometry::Geometry;
 use crate::memory::{self, Recycler};
-use crate::ops::{Clear, Job, Launches};
+use crate::ops::{Clear, DeviceFrame, Launches, Picture};
 use crate::report::Reporter;
 use source::{Inbox, Input};
 use target::Target;
 
 /// A stripe's height is a multiple of this, which suits every subsampling, field and work-item.
 const STRIPE_STEP: u32 = 32;
-/// A stripe moves this much in all, and this much each way. With less, its overhead outweighs what overlapping gains.
+/// A stripe transfers at least this much in all, and this much each way. A smaller one costs more than its overlap gains.
 const STRIPE_BYTES: usize = 3_000_000;
 const STRIPE_BYTES_EACH_WAY: usize = 256 << 10;
 const MOST_STRIPES: usize = 4;
 
-/// One element's frames, for as long as its caps last.
+/// An element's job has one frame and one output, which then need no allocation.
+type Few<T> = SmallVec<[T; 1]>;
+
+/// One input, and the outputs to make of it.
+pub struct InputFrame<'a> {
+    pub buffer: &'a gst::BufferRef,
+    pub info: &'a FrameInfo,
+    pub geometries: &'a [Geometry],
+}
+
+/// A stream of jobs whose outputs all have the same caps.
 pub struct Flow {
-    pub input: FrameInfo,
     pub output: FrameInfo,
     queues: Arc<Queues>,
     outputs: Arc<Recycler>,
-    inbox: Inbox,
+    /// One for each place in a job's list of frames.
+    inboxes: Vec<Inbox>,
     clear: Clear,
     in_flight: VecDeque<Fence>,
 }
 
 impl Flow {
-    pub fn new(queues: &Arc<Queues>, input: FrameInfo, output: FrameInfo, reporter: &Arc<Reporter>) -> Result<Self> {
-        for info in [&input, &output] {
-            queues.device.check_allocation(info.size, format_args!("A {info} frame"))?;
-        }
+    pub fn new(queues: &Arc<Queues>, output: FrameInfo, reporter: &Arc<Reporter>) -> Result<Self> {
+        queues.device.check_allocation(output.size, format_args!("A {output} frame"))?;
         Ok(Self {
             outputs: Recycler::new(output.size, reporter),
-            input,
             output,
             queues: queues.clone(),
-            inbox: Inbox::default(),
+            inboxes: vec![Inbox::default()],
             clear: Clear::default(),
             in_flight: VecDeque::new(),
         })
     }
 
-    pub fn device(&self) -> &Arc<Device> {
-        &self.queues.device
+    pub fn queues(&self) -> &Arc<Queues> {
+        &self.queues
     }
 
     /// Outputs stay on the device until one is mapped.
@@ -71,7 +83,7 @@ impl Flow {
         self.in_flight.drain(..).map(|fence| fence.wait()).fold(Ok(()), Result::and)
     }
 
-    /// A sink that never maps would let frames pile up.
+    /// Limits the jobs in flight. Otherwise they would pile up ahead of a sink that never maps its frames.
     fn make_room(&mut self) -> Result<()> {
         // A GPU needs enough work queued to last through one sleep, and asking it about every frame costs time.
         let (most, batch) = if self.queues.device.is_cpu() { (4, 1) } else { (24, 8) };
@@ -92,11 +104,11 @@ impl Flow {
         Ok(true)
     }
 
-    /// A frame from another element stays on that one's queues, where its kernels follow without an event.
+    /// Moves to the queues of the element that made this frame. Kernels in one queue follow each other without an event.
     fn join_stream_of(&mut self, buffer: &gst::BufferRef) -> Result<()> {
         let queues = source::own_storage(buffer, &self.queues.device).map(|storage| &storage.queues);
         if let Some(queues) = queues.filter(|queues| !Arc::ptr_eq(queues, &self.queues)) {
-            // Working memory is only safe within one queue.
+            // An operation reuses its scratch buffers, which is only safe while all its launches are in one queue.
             self.drain()?;
             self.queues = queues.clone();
         }
@@ -104,71 +116,137 @@ impl Flow {
     }
 
     /// Runs kernels that only read the frame, and waits for them.
-    pub fn inspect(&mut self, buffer: &gst::BufferRef, enqueue: impl FnOnce(Job) -> Result<()>) -> Result<()> {
+    pub fn inspect(
+        &mut self,
+        buffer: &gst::BufferRef,
+        info: &FrameInfo,
+        enqueue: impl FnOnce(&mut Launches, &Picture) -> Result<()>,
+    ) -> Result<()> {
         self.join_stream_of(buffer)?;
-        let mut input = Input::open(&self.queues, buffer, &self.input, &mut self.inbox)?;
-        let rows = 0..self.input.height;
-        input.bring(rows.clone())?;
+        let mut input = Input::open(&self.queues, buffer, info, &mut self.inboxes[0])?;
+        input.bring(0..info.height)?;
         let mut launches = Launches::new(&self.queues, input.ready.clone());
-        let enqueued = enqueue(Job { launches: &mut launches, input: &input.frame, output: &input.frame, rows });
+        let enqueued = enqueue(&mut launches, &Picture::whole(&input.frame, &input.frame));
         let mut work = input.ready.clone();
         work.join(&launches.enqueued);
         let finished = enqueued.and_then(|()| input.finish()).map(|finishing| work.join(&finishing));
         finished.and(work.wait())
     }
 
-    /// Enqueues the making of a new frame, and returns its memory.
+    /// Enqueues the making of one output for each geometry of each frame, of which there is at least one. Returns the
+    /// memory in which they lie back to back. `enqueue` gets all the pictures at once, or a lone one stripe by stripe.
     pub fn transform(
         &mut self,
-        buffer: &gst::BufferRef,
-        geometry: &Geometry,
-        mut enqueue: impl FnMut(Job) -> Result<()>,
+        frames: &[InputFrame],
+        mut enqueue: impl FnMut(&mut Launches, &[Picture]) -> Result<()>,
     ) -> Result<gst::Memory> {
-        self.join_stream_of(buffer)?;
+        let count = self.count_outputs(frames)?;
+        if let [frame] = frames {
+            self.join_stream_of(frame.buffer)?;
+        }
         self.make_room()?;
         let fetch = self.outputs.frames_get_mapped();
-        // Each poll is a call into the driver, and only a frame that may be cut into stripes needs the answer.
-        let is_idle = fetch && self.most_stripes() > 1 && self.is_idle()?;
-        let lease = self.outputs.lease(&self.queues);
-        let mut input = Input::open(&self.queues, buffer, &self.input, &mut self.inbox)?;
-        let mut target = Target::open(lease.storage(), &self.output, input.frame.interlaced, fetch)?;
+        let mut stripe_count = if fetch { self.most_stripes(frames) } else { 1 };
+        // With other frames in flight, their transfers overlap one another, and stripes would only cost time.
+        if stripe_count > 1 && !self.is_idle()? {
+            stripe_count = 1;
+        }
 
-        // With frames in flight, their transfers overlap one another. A frame alone needs stripes for that.
-        let is_alone = is_idle && input.needs_upload() && target.downloads();
-        let may_stripe = is_alone && geometry.reach.is_some() && self.queues.device.info.allows_stripes;
+        let lease = self.outputs.lease(&self.queues, count);
+        self.inboxes.resize_with(frames.len().max(self.inboxes.len()), Inbox::default);
+        let mut inputs = Few::<Input>::new();
+        for (frame, inbox) in frames.iter().zip(&mut self.inboxes) {
+            inputs.push(Input::open(&self.queues, frame.buffer, frame.info, inbox)?);
+        }
+        let mut target = Target::open(lease.storage(), &self.output, fetch)?;
+        let mut outputs = Few::<DeviceFrame>::new();
+        for (frame, input) in frames.iter().zip(&inputs) {
+            frame.geometries.iter().for_each(|_| outputs.push(target.frame(outputs.len(), input.frame.interlaced)));
+        }
+        if !(inputs[0].needs_upload() && target.downloads()) {
+            stripe_count = 1;
+        }
+
         let mut launches = Launches::new(&self.queues, target.earlier_uses());
-        let enqueued = self.stripes(may_stripe).try_for_each(|rows| {
-            if rows.start == 0 {
-                self.clear.after_planes(&mut launches, &target.frame)?;
-            }
-            input.bring(geometry.input_rows(rows.clone()))?;
-            launches.after.join(&input.ready);
-            enqueue(Job { launches: &mut launches, input: &input.frame, output: &target.frame, rows: rows.clone() })?;
-            target.deliver(rows)
+        let are_interlaced = outputs.iter().all(|output| output.interlaced);
+        let enqueued = target.clear_spare_rows(&mut self.clear, &mut launches, are_interlaced).and_then(|()| {
+            stripes(self.output.height, stripe_count).try_for_each(|rows| {
+                bring_rows(frames, &mut inputs, &rows, &mut launches.after)?;
+                enqueue(&mut launches, &pictures(frames, &inputs, &outputs, &rows))?;
+                target.deliver(rows)
+            })
         });
 
-        let mut contents = input.ready.clone();
+        let mut contents = Fence::default();
+        inputs.iter().for_each(|input| contents.join(&input.ready));
         contents.join(&launches.enqueued);
-        if let Err(error) = enqueued {
-            contents.settle();
-            return Err(error);
-        }
+        enqueued.inspect_err(|_| contents.settle())?;
         let mut work = target.finish(&contents)?;
-        work.join(&input.finish()?);
+        for input in inputs {
+            work.join(&input.finish()?);
+        }
         self.in_flight.push_back(work);
         Ok(memory::wrap(lease))
     }
 
-    fn most_stripes(&self) -> usize {
-        let (input, output) = (self.input.size, self.output.size);
-        ((input + output) / STRIPE_BYTES).min(input.min(output) / STRIPE_BYTES_EACH_WAY).clamp(1, MOST_STRIPES)
+    fn count_outputs(&self, frames: &[InputFrame]) -> Result<usize> {
+        let (count, output) = (frames.iter().map(|frame| frame.geometries.len()).sum::<usize>(), &self.output);
+        if count > 1 {
+            require!(
+                i32::try_from(output.size).is_ok(),
+                "A {output} frame is over 2 GiB, so it can only be made alone"
+            );
+            let size = count.saturating_mul(output.size);
+            self.queues.device.check_allocation(size, format_args!("A batch of {count} {output} frames"))?;
+        }
+        Ok(count)
     }
 
-    fn stripes(&self, several: bool) -> impl Iterator<Item = Range<u32>> + use<> {
-        let (height, count) = (self.output.height, if several { self.most_stripes() } else { 1 });
-        let rows = height.div_ceil(count as u32).next_multiple_of(STRIPE_STEP);
-        (0..height).step_by(rows as usize).map(move |top| top..height.min(top + rows))
+    fn most_stripes(&self, frames: &[InputFrame]) -> usize {
+        let [InputFrame { info, geometries: [geometry], .. }] = frames else { return 1 };
+        if geometry.reach.is_none() || !self.queues.device.info.allows_stripes {
+            return 1;
+        }
+        let (input, output) = (info.size, self.output.size);
+        ((input + output) / STRIPE_BYTES).min(input.min(output) / STRIPE_BYTES_EACH_WAY).clamp(1, MOST_STRIPES)
     }
+}
+
+fn stripes(height: u32, count: usize) -> impl Iterator<Item = Range<u32>> {
+    let rows = height.div_ceil(count as u32).next_multiple_of(STRIPE_STEP);
+    (0..height).step_by(rows as usize).map(move |top| top..height.min(top + rows))
+}
+
+/// Uploads what these output rows need of each input, and adds what the inputs wait for to `ready`.
+fn bring_rows(frames: &[InputFrame], inputs: &mut [Input], rows: &Range<u32>, ready: &mut Fence) -> Result<()> {
+    for (frame, input) in frames.iter().zip(inputs) {
+        if input.needs_upload() {
+            let needed = frame.geometries.iter().map(|geometry| geometry.input_rows(rows.clone()));
+            needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).map_or(Ok(()), |rows| input.bring(rows))?;
+        }
+        ready.join(&input.ready);
+    }
+    Ok(())
+}
+
+fn pictures<'a>(
+    frames: &[InputFrame],
+    inputs: &'a [Input],
+    outputs: &'a [DeviceFrame],
+    rows: &Range<u32>,
+) -> Few<Picture<'a>> {
+    let mut pictures = Few::new();
+    for (frame, input) in frames.iter().zip(inputs) {
+        for &geometry in frame.geometries {
+            pictures.push(Picture {
+                source: &input.frame,
+                geometry,
+                target: &outputs[pictures.len()],
+                rows: rows.clone(),
+            });
+        }
+    }
+    pictures
 }
 
 impl Drop for Flow {

@@ -1,4 +1,4 @@
-//! Cuts one transfer into the bytes that stripes of rows need, so that none moves twice or in vain.
+//! Finds the bytes to transfer for each stripe of a frame's rows, so that no byte moves twice or without need.
 
 use std::ops::Range;
 
@@ -14,13 +14,18 @@ struct Segment {
 }
 
 impl Stripes {
+    /// All bytes go with the first stripe.
+    pub fn whole(bytes: Range<usize>) -> Self {
+        Self(vec![Segment { bytes, plane: None, sent: None }])
+    }
+
     /// `bytes` holds all of `planes`.
     pub fn new(bytes: Range<usize>, mut planes: Vec<PlaneBytes>) -> Self {
         planes.sort_by_key(|plane| plane.origin);
         let are_in_order = planes.iter().all(|plane| plane.stride > 0 && plane.rows_per_row.is_some())
             && planes.windows(2).all(|pair| pair[0].extent.end <= pair[1].origin);
         if !are_in_order {
-            return Self(vec![Segment { bytes, plane: None, sent: None }]);
+            return Self::whole(bytes);
         }
         let segments = planes.iter().enumerate().map(|(index, plane)| {
             let start = if index == 0 { bytes.start } else { plane.origin };
@@ -30,7 +35,8 @@ impl Stripes {
         Self(segments.collect())
     }
 
-    /// What is still unsent of these rows of a frame that is `height` high, and of any between them and earlier ones.
+    /// The bytes to send now for these rows of a frame that is `height` high. What has been sent of a plane stays one
+    /// range, so any rows between these and earlier ones are included.
     pub fn advance(&mut self, rows: Range<u32>, height: u32) -> Vec<Range<usize>> {
         let mut ranges: Vec<Range<usize>> = Vec::new();
         for Segment { bytes, plane, sent } in &mut self.0 {

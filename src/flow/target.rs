@@ -1,4 +1,4 @@
-//! Where a frame goes: into the plugin's own memory, and from there to the host if someone will map it.
+//! Where the outputs go: into the plugin's own memory, and from there to the host if someone will map it.
 
 use std::ops::Range;
 
@@ -8,10 +8,10 @@ use crate::device::{Fence, Queue};
 use crate::error::Result;
 use crate::format::FrameInfo;
 use crate::memory::{Storage, Writing};
-use crate::ops::DeviceFrame;
+use crate::ops::{Clear, DeviceFrame, Launches, Plane};
 
 pub struct Target<'a> {
-    pub frame: DeviceFrame,
+    info: &'a FrameInfo,
     storage: &'a Storage,
     writing: Writing<'a>,
     /// The host's address, and what is still to go there.
@@ -20,17 +20,37 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    /// With `fetch`, the host gets the frame without asking.
-    pub fn open(storage: &'a Storage, info: &FrameInfo, has_fields: bool, fetch: bool) -> Result<Self> {
+    /// The storage holds one or more frames of this kind. With `fetch`, the host gets them without asking.
+    pub fn open(storage: &'a Storage, info: &'a FrameInfo, fetch: bool) -> Result<Self> {
         let writing = storage.write_on_device(fetch)?;
-        let interlaced = has_fields && info.may_be_interlaced();
-        Ok(Self {
-            frame: DeviceFrame { interlaced, ..DeviceFrame::in_buffer(info, writing.buffer) },
-            download: writing.download_to.map(|host| (host, Stripes::new(0..info.size, PlaneBytes::all_of(info)))),
-            storage,
-            writing,
-            downloads: Fence::default(),
-        })
+        let stripes = || match storage.size == info.size {
+            true => Stripes::new(0..info.size, PlaneBytes::all_of(info)),
+            false => Stripes::whole(0..storage.size),
+        };
+        let download = writing.download_to.map(|host| (host, stripes()));
+        Ok(Self { info, storage, writing, download, downloads: Fence::default() })
+    }
+
+    /// The output with this number, for a source that has two fields or not.
+    pub fn frame(&self, number: usize, has_fields: bool) -> DeviceFrame {
+        let mut frame = DeviceFrame::in_buffer(self.info, self.writing.buffer, number * self.info.size);
+        frame.interlaced = has_fields && self.info.may_be_interlaced();
+        frame
+    }
+
+    /// GStreamer's layouts leave spare rows after some planes, such as at odd heights. This zeroes them in every output.
+    pub fn clear_spare_rows(&self, clear: &mut Clear, launches: &mut Launches, are_interlaced: bool) -> Result<()> {
+        let FrameInfo { format, height, planes, size, .. } = self.info;
+        for (index, plane) in planes.iter().enumerate() {
+            let offset = plane.offset + format.rows(index, *height, are_interlaced) as usize * plane.stride as usize;
+            let end = planes.get(index + 1).map_or(*size, |next| next.offset);
+            if offset < end {
+                // Each output counts as one row of a rectangle, so one launch serves them all.
+                let rectangle = Plane { buffer: self.writing.buffer.clone(), offset, stride: *size as i32 };
+                clear.rectangle(launches, &rectangle, end - offset, (self.storage.size / size) as u32)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn downloads(&self) -> bool {
@@ -47,7 +67,7 @@ impl<'a> Target<'a> {
         let Some((host, stripes)) = &mut self.download else { return Ok(()) };
         let (buffer, queues) = (self.writing.buffer, &self.storage.queues);
         let made = buffer.uses(&[Queue::Kernel]);
-        for range in stripes.advance(rows, self.frame.height) {
+        for range in stripes.advance(rows, self.info.height) {
             // SAFETY: the host copy is as long as the buffer, and the storage keeps it until its downloads end.
             self.downloads.push(unsafe { buffer.download(queues, range.clone(), host.add(range.start), &made) }?);
         }

@@ -3,7 +3,7 @@
 use gst_video::{VideoFormat, VideoFormatInfo};
 use once_cell::sync::Lazy;
 
-use super::{ALPHA, Channel, Format, Layout, Model, Packing, SampleType};
+use super::{ALPHA, Arrangement, Channel, Format, Model, Packing, SampleType, Tiles};
 
 /// The integers that hold a format's samples.
 #[derive(Clone, Copy)]
@@ -39,28 +39,33 @@ const PLAIN: [(Unit, &str); 5] = [
     (Unit::BigWord, "r210"),
 ];
 
-const fn tiles(width_bytes: u32, luma_height: u32, chroma_height: u32) -> Layout {
-    Layout::Tiles { width_bytes, heights: [luma_height, chroma_height], zigzag: false }
+const fn tiles(width_bytes: u32, luma_height: u32, chroma_height: u32) -> Arrangement {
+    Arrangement::Tiles(Tiles { width_bytes, heights: [luma_height, chroma_height], zigzag: false })
 }
 
 /// The others that kernels know, each with the plain format whose order of samples it has.
-const PACKED: [(&str, &str, Packing, Layout); 16] = [
-    ("v210", "UYVY", Packing::ThreeInAWord, Layout::Rows),
-    ("UYVP", "UYVY", Packing::HighBitsFirst, Layout::Rows),
-    ("IYU1", "Y41B", Packing::LumaInPairs, Layout::Rows),
-    ("GRAY10_LE32", "GRAY8", Packing::ThreeInAWord, Layout::Rows),
-    ("NV12_10LE32", "NV12", Packing::ThreeInAWord, Layout::Rows),
-    ("NV16_10LE32", "NV16", Packing::ThreeInAWord, Layout::Rows),
-    ("NV12_10LE40", "NV12", Packing::LowBitsFirst, Layout::Rows),
-    ("NV16_10LE40", "NV16", Packing::LowBitsFirst, Layout::Rows),
-    ("RGB8P", "RGBA", Packing::Palette, Layout::Rows),
+const PACKED: [(&str, &str, Packing, Arrangement); 16] = [
+    ("v210", "UYVY", Packing::ThreeInAWord, Arrangement::Rows),
+    ("UYVP", "UYVY", Packing::HighBitsFirst, Arrangement::Rows),
+    ("IYU1", "Y41B", Packing::LumaInPairs, Arrangement::Rows),
+    ("GRAY10_LE32", "GRAY8", Packing::ThreeInAWord, Arrangement::Rows),
+    ("NV12_10LE32", "NV12", Packing::ThreeInAWord, Arrangement::Rows),
+    ("NV16_10LE32", "NV16", Packing::ThreeInAWord, Arrangement::Rows),
+    ("NV12_10LE40", "NV12", Packing::LowBitsFirst, Arrangement::Rows),
+    ("NV16_10LE40", "NV16", Packing::LowBitsFirst, Arrangement::Rows),
+    ("RGB8P", "RGBA", Packing::Palette, Arrangement::Rows),
     ("NV12_4L4", "NV12", Packing::Whole, tiles(4, 4, 4)),
     ("NV12_32L32", "NV12", Packing::Whole, tiles(32, 32, 32)),
     ("NV12_16L32S", "NV12", Packing::Whole, tiles(16, 32, 16)),
     ("NV12_8L128", "NV12", Packing::Whole, tiles(8, 128, 128)),
     ("NV12_10BE_8L128", "NV12", Packing::HighBitsFirst, tiles(8, 128, 128)),
     ("NV12_10LE40_4L4", "NV12", Packing::LowBitsFirst, tiles(5, 4, 4)),
-    ("NV12_64Z32", "NV12", Packing::Whole, Layout::Tiles { width_bytes: 64, heights: [32, 32], zigzag: true }),
+    (
+        "NV12_64Z32",
+        "NV12",
+        Packing::Whole,
+        Arrangement::Tiles(Tiles { width_bytes: 64, heights: [32, 32], zigzag: true }),
+    ),
 ];
 
 /// Formats that hold a colour at each pixel: GStreamer's own, in its order of preference, then the added ones.
@@ -75,24 +80,24 @@ pub fn pictures() -> &'static [Format] {
 }
 
 /// The formats of `video/x-bayer`.
-pub fn mosaics() -> &'static [Format] {
-    static MOSAICS: Lazy<Vec<Format>> = Lazy::new(|| {
+pub fn bayer_formats() -> &'static [Format] {
+    static BAYER_FORMATS: Lazy<Vec<Format>> = Lazy::new(|| {
         let depths = [10, 12, 14, 16]
             .into_iter()
             .flat_map(|bits| [("le", false), ("be", true)].map(|(end, big)| (format!("{bits}{end}"), bits, big)));
         let depths = [(String::new(), 8, false)].into_iter().chain(depths).chain([("16".into(), 16, false)]);
         let patterns = [("bggr", (1, 1)), ("gbrg", (0, 1)), ("grbg", (1, 0)), ("rggb", (0, 0))];
-        let mosaics = depths.flat_map(|(suffix, bits, big_endian)| {
+        let bayer_formats = depths.flat_map(|(suffix, bits, big_endian)| {
             patterns.map(|(pattern, red)| {
                 let mut format = planar(&format!("{pattern}{suffix}"), [0; 3], (SampleType::Int, bits));
-                (format.unit_bytes, format.big_endian, format.layout) =
-                    (bits.div_ceil(8), big_endian, Layout::Mosaic { red });
+                (format.unit_bytes, format.big_endian, format.arrangement) =
+                    (bits.div_ceil(8), big_endian, Arrangement::Bayer { red });
                 format
             })
         });
-        mosaics.collect()
+        bayer_formats.collect()
     });
-    &MOSAICS
+    &BAYER_FORMATS
 }
 
 /// Formats of integral images.
@@ -145,8 +150,8 @@ impl Format {
 
 fn standard(format: VideoFormat) -> Format {
     let (info, name) = (VideoFormatInfo::from_format(format), format.to_str().as_str());
-    if let Some(&(_, like, packing, layout)) = PACKED.iter().find(|(packed, ..)| *packed == name) {
-        let mut format = Format { name, packing, layout, ..standard(VideoFormat::from_string(like)) };
+    if let Some(&(_, like, packing, arrangement)) = PACKED.iter().find(|(packed, ..)| *packed == name) {
+        let mut format = Format { name, packing, arrangement, ..standard(VideoFormat::from_string(like)) };
         for (index, slot) in format.slots.iter_mut().enumerate() {
             slot.bits = info.depth()[0];
             match packing {
@@ -177,14 +182,14 @@ fn standard(format: VideoFormat) -> Format {
         standard: true,
         sample: SampleType::Int,
         packing: Packing::Whole,
-        layout: if row.is_some() { Layout::Rows } else { Layout::Opaque },
+        arrangement: if row.is_some() { Arrangement::Rows } else { Arrangement::Opaque },
         unit_bytes,
         big_endian,
         subsampling: match info.n_components() {
             1 => (1, 1),
             _ => (1 << info.w_sub()[1], 1 << info.h_sub()[1]),
         },
-        turn: 0,
+        hue_range: 0,
         slots: Default::default(),
         channel_count: info.n_components() as usize,
         padded: info.is_rgb() && (info.n_components(), unit_bytes, info.pixel_stride()[0]) == (3, 1, 4),
@@ -244,11 +249,11 @@ fn interleaved(name: String, model: Model, places: &[u32], (sample, bits): (Samp
         standard: false,
         sample,
         packing: Packing::Whole,
-        layout: Layout::Rows,
+        arrangement: Arrangement::Rows,
         unit_bytes: bits / units / 8,
         big_endian: false,
         subsampling: (1, 1),
-        turn: 0,
+        hue_range: 0,
         slots,
         channel_count: places.len(),
         padded: false,
@@ -305,9 +310,10 @@ fn added() -> Vec<Format> {
         ("Luv", Model::Luv, &cie),
     ];
     for (stem, model, depths) in models {
-        for &(suffix, sample, turn) in depths {
+        for &(suffix, sample, hue_range) in depths {
             for (alpha, places) in [("", &[0, 1, 2][..]), ("A", &[0, 1, 2, 3])] {
-                formats.push(Format { turn, ..interleaved(format!("{stem}{alpha}{suffix}"), model, places, sample) });
+                formats
+                    .push(Format { hue_range, ..interleaved(format!("{stem}{alpha}{suffix}"), model, places, sample) });
             }
         }
     }

@@ -97,7 +97,7 @@ impl FrameInfo {
             .map(|plane| {
                 // bayer2rgb rounds the pixels up, and not the bytes.
                 let stride = format
-                    .row_bytes(plane, if format.is_mosaic() { width.next_multiple_of(4) } else { width })
+                    .row_bytes(plane, if format.is_bayer() { width.next_multiple_of(4) } else { width })
                     .next_multiple_of(4);
                 let offset = size;
                 size += stride * format.rows(plane, height, false) as usize;
@@ -137,6 +137,11 @@ impl FrameInfo {
         (self.width, self.height)
     }
 
+    /// The size that the caps give. It is twice as high as `sides()` where each buffer holds one field.
+    pub fn picture_size(&self) -> (u32, u32) {
+        (self.width, self.field_of.unwrap_or(self.height))
+    }
+
     pub fn may_be_interlaced(&self) -> bool {
         self.interlace_mode != VideoInterlaceMode::Progressive
     }
@@ -146,12 +151,12 @@ impl FrameInfo {
     }
 
     pub fn has_limited_range(&self) -> bool {
-        is_limited(self.format.model, &self.colorimetry) && !self.format.is_mosaic()
+        is_limited(self.format.model, &self.colorimetry) && !self.format.is_bayer()
     }
 
     /// The buffer's video meta. Cameras attach one to Bayer frames too, but it has no planes and says nothing.
     pub fn video_meta<'a>(&self, buffer: &'a gst::BufferRef) -> Option<gst::MetaRef<'a, VideoMeta>> {
-        buffer.meta::<VideoMeta>().filter(|meta| meta.n_planes() > 0 || !self.format.is_mosaic())
+        buffer.meta::<VideoMeta>().filter(|meta| meta.n_planes() > 0 || !self.format.is_bayer())
     }
 
     /// Bayer has no agreed stride, and cameras do not signal theirs. It is the buffer's size over its height where that
@@ -166,7 +171,7 @@ impl FrameInfo {
     pub fn layout_of(&self, buffer: &gst::BufferRef) -> Result<PerPlane<PlaneLayout>> {
         let Some(meta) = self.video_meta(buffer) else {
             let mut planes = self.planes.clone();
-            if self.format.is_mosaic() {
+            if self.format.is_bayer() {
                 planes[0].stride = self.bayer_stride(buffer.size()).unwrap_or(planes[0].stride);
             }
             return Ok(planes);
@@ -190,7 +195,7 @@ impl FrameInfo {
 fn format_of(structure: &gst::StructureRef) -> Option<Format> {
     let name: &str = structure.get("format").ok()?;
     let format = Format::by_name(name)?;
-    let Some(pattern) = name.strip_suffix("16").filter(|_| format.is_mosaic()) else { return Some(format) };
+    let Some(pattern) = name.strip_suffix("16").filter(|_| format.is_bayer()) else { return Some(format) };
     let order = if structure.get("endianness") == Ok(4321) { "be" } else { "le" };
     Format::by_name(&format!("{pattern}{}{order}", structure.get::<i32>("bpp").unwrap_or(16)))
 }

@@ -6,7 +6,7 @@ mod frame_info;
 mod pyramid;
 mod view;
 
-pub use catalogue::{mosaics, pictures, tables};
+pub use catalogue::{bayer_formats, pictures, tables};
 pub use colorimetry::{chromaticities, default_chroma_site, default_colorimetry, is_limited};
 pub use frame_info::{FrameInfo, MAX_SIDE, PlaneLayout};
 pub use pyramid::{Level, PyramidInfo};
@@ -75,20 +75,37 @@ pub enum Packing {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum Arrangement {
     Rows,
-    /// A stride holds the tiles across and down. `heights` are for luma and chroma.
-    Tiles {
-        width_bytes: u32,
-        heights: [u32; 2],
-        zigzag: bool,
-    },
+    Tiles(Tiles),
     /// A Bayer pattern, with the place of red in each square of four.
-    Mosaic {
+    Bayer {
         red: (u32, u32),
     },
     /// Only GStreamer's own converter knows it.
     Opaque,
+}
+
+/// The tiles of a tiled format. A plane's stride holds their number across in its low 16 bits, and down in its high ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiles {
+    pub width_bytes: u32,
+    /// The rows of a tile in each plane.
+    pub heights: [u32; 2],
+    /// Whether tiles are stored in the order of `NV12_64Z32`, and not row by row.
+    pub zigzag: bool,
+}
+
+impl Tiles {
+    /// The number of tiles across and down.
+    pub fn counts(stride: i32) -> (u32, u32) {
+        (stride.cast_unsigned() & 0xffff, stride.cast_unsigned() >> 16)
+    }
+
+    pub fn plane_bytes(&self, plane: usize, stride: i32) -> usize {
+        let (across, down) = Self::counts(stride);
+        (across * self.width_bytes) as usize * (down * self.heights[plane]) as usize
+    }
 }
 
 /// Sample `i` of a row lies in unit `offset + i * step`, `shift` bits up.
@@ -109,14 +126,14 @@ pub struct Format {
     pub standard: bool,
     pub sample: SampleType,
     pub packing: Packing,
-    pub layout: Layout,
+    pub arrangement: Arrangement,
     /// The size of the integers that hold samples. A 64-bit sample takes two units.
     pub unit_bytes: u32,
     pub big_endian: bool,
     /// Chroma subsampling, across and down.
     pub subsampling: (u32, u32),
     /// A full turn of hue, in the models that have one.
-    pub turn: u32,
+    pub hue_range: u32,
     /// The model's channels in its order, then alpha or padding.
     slots: [Channel; 4],
     channel_count: usize,
@@ -125,7 +142,7 @@ pub struct Format {
 
 impl Format {
     pub fn by_name(name: &str) -> Option<Self> {
-        pictures().iter().chain(tables()).chain(mosaics()).find(|format| format.name == name).copied()
+        pictures().iter().chain(tables()).chain(bayer_formats()).find(|format| format.name == name).copied()
     }
 
     pub fn channels(&self) -> &[Channel] {
@@ -142,20 +159,20 @@ impl Format {
 
     /// Whether samples lie at even steps in rows, where any kernel can get at them.
     pub fn is_plain(&self) -> bool {
-        (self.packing, self.layout) == (Packing::Whole, Layout::Rows)
+        (self.packing, self.arrangement) == (Packing::Whole, Arrangement::Rows)
     }
 
-    pub fn is_mosaic(&self) -> bool {
-        matches!(self.layout, Layout::Mosaic { .. })
+    pub fn is_bayer(&self) -> bool {
+        matches!(self.arrangement, Arrangement::Bayer { .. })
     }
 
     /// By the converter's kernels.
     pub fn can_be_read(&self) -> bool {
-        self.layout != Layout::Opaque
+        self.arrangement != Arrangement::Opaque
     }
 
     pub fn can_be_written(&self) -> bool {
-        self.layout == Layout::Rows && self.packing != Packing::Palette
+        self.arrangement == Arrangement::Rows && self.packing != Packing::Palette
     }
 
     /// For a format whose units share bytes.
@@ -242,7 +259,7 @@ impl Format {
             Packing::Whole | Packing::LumaInPairs | Packing::Palette => units * self.unit_bytes as usize,
             Packing::ThreeInAWord => if step == 4 { units } else { unrounded }.div_ceil(3) * 4,
             Packing::LowBitsFirst => (units * 10).div_ceil(8),
-            Packing::HighBitsFirst if self.layout == Layout::Rows => {
+            Packing::HighBitsFirst if self.arrangement == Arrangement::Rows => {
                 (unrounded * 10).div_ceil(8).next_multiple_of(4).min((units * 10).div_ceil(8))
             }
             Packing::HighBitsFirst => (units * 10).div_ceil(8),

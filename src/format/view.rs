@@ -51,7 +51,7 @@ impl<'a, T: Sample> FrameView<'a, T> {
         let info = FrameInfo::from_caps(caps)?;
         let format = info.format;
         require!(
-            format.is_plain() || format.is_mosaic(),
+            format.is_plain() || format.is_bayer(),
             "The samples of {} do not lie at even steps in rows",
             format.name
         );

@@ -1,4 +1,4 @@
-//! Recycles storage of one size.
+//! Recycles storage for frames of one size.
 //!
 //! This happens below `GstBufferPool`, which discards a buffer whose memory was shared. Pinned
 //! memory takes milliseconds to allocate, so it has to come back however its buffer ends.
@@ -20,26 +20,33 @@ const SPARE_LIFETIME: Duration = Duration::from_secs(5);
 const UNMAPPED_LIMIT: u32 = 2;
 
 pub struct Recycler {
-    size: usize,
+    frame_size: usize,
     reporter: Arc<Reporter>,
     spares: Mutex<VecDeque<(Box<Storage>, Instant)>>,
     unmapped_in_a_row: AtomicU32,
 }
 
 impl Recycler {
-    pub fn new(size: usize, reporter: &Arc<Reporter>) -> Arc<Self> {
+    pub fn new(frame_size: usize, reporter: &Arc<Reporter>) -> Arc<Self> {
         // Fetching starts at once: a stream that starts with a late fetch leaves NVIDIA's driver spinning a core.
         let unmapped_in_a_row = AtomicU32::new(0);
-        Arc::new(Self { size, reporter: reporter.clone(), spares: Mutex::default(), unmapped_in_a_row })
+        Arc::new(Self { frame_size, reporter: reporter.clone(), spares: Mutex::default(), unmapped_in_a_row })
     }
 
-    /// The queues must always be of one device.
-    pub fn lease(self: &Arc<Self>, queues: &Arc<Queues>) -> Lease {
+    /// Storage for this many frames, back to back. The queues must always be of one device.
+    pub fn lease(self: &Arc<Self>, queues: &Arc<Queues>, frames: usize) -> Lease {
+        let size = frames * self.frame_size;
         let mut spares = self.spares.lock();
-        let (newest, _stale) = (spares.pop_back(), spares.pop_front_if(|(_, since)| since.elapsed() > SPARE_LIFETIME));
+        let newest =
+            spares.iter().rposition(|(storage, _)| storage.capacity >= size).and_then(|index| spares.remove(index));
+        let _stale = spares.pop_front_if(|(_, since)| since.elapsed() > SPARE_LIFETIME);
         drop(spares);
-        let mut storage = newest.map_or_else(|| Box::new(Storage::new(queues, self.size)), |(storage, _)| storage);
-        storage.reuse(queues);
+        let mut storage = newest.map(|(storage, _)| storage).unwrap_or_else(|| {
+            // With room to spare, a slowly growing number of frames does not allocate each time.
+            let roomy = frames.next_power_of_two() * self.frame_size;
+            Box::new(Storage::new(queues, roomy.min(queues.device.largest_buffer()).max(size)))
+        });
+        storage.reuse(queues, size);
         Lease {
             storage: Some(storage),
             recycler: Arc::downgrade(self),

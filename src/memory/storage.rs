@@ -1,4 +1,4 @@
-//! One frame's bytes.
+//! The bytes of one frame, or of several that lie back to back.
 //!
 //! A discrete GPU has a device buffer, and a pinned host copy that stays mapped. A device that shares
 //! the host's memory has one buffer, which is mapped for the host and unmapped for kernels.
@@ -14,9 +14,11 @@ use crate::device::{Buffer, Fence, Mapping, Queue, Queues};
 use crate::error::{Result, get_or_try, require};
 
 pub struct Storage {
-    /// Those of the stream that the frame belongs to. Every command on the storage goes through them.
+    /// Those of the stream that the frame belongs to. Every transfer of the storage goes through them.
     pub queues: Arc<Queues>,
+    /// The bytes that are in use, which are the only ones to be transferred.
     pub size: usize,
+    pub capacity: usize,
     buffer: OnceCell<Arc<Buffer>>,
     /// On a discrete GPU.
     host_copy: OnceCell<Mapping>,
@@ -31,15 +33,15 @@ struct Guarded {
 }
 
 impl Storage {
-    pub fn new(queues: &Arc<Queues>, size: usize) -> Self {
+    pub fn new(queues: &Arc<Queues>, capacity: usize) -> Self {
         let (buffer, host_copy) = (OnceCell::new(), OnceCell::new());
-        Self { queues: queues.clone(), size, buffer, host_copy, guarded: Mutex::default() }
+        Self { queues: queues.clone(), size: capacity, capacity, buffer, host_copy, guarded: Mutex::default() }
     }
 
     /// Readies the storage for another frame.
-    pub fn reuse(&mut self, queues: &Arc<Queues>) {
+    pub fn reuse(&mut self, queues: &Arc<Queues>, size: usize) {
         self.guarded.get_mut().state = State::default();
-        self.queues = queues.clone();
+        (self.queues, self.size) = (queues.clone(), size.min(self.capacity));
     }
 
     fn is_shared(&self) -> bool {
@@ -48,11 +50,11 @@ impl Storage {
 
     fn buffer(&self) -> Result<&Arc<Buffer>> {
         let allocate = if self.is_shared() { Buffer::on_host } else { Buffer::on_device };
-        self.buffer.get_or_try_init(|| allocate(&self.queues.device, self.size))
+        self.buffer.get_or_try_init(|| allocate(&self.queues.device, self.capacity))
     }
 
     fn host_copy(&self) -> Result<*mut u8> {
-        self.host_copy.get_or_try_init(|| Mapping::pinned(&self.queues, self.size)).map(Mapping::address)
+        self.host_copy.get_or_try_init(|| Mapping::pinned(&self.queues, self.capacity)).map(Mapping::address)
     }
 
     fn uses(&self, queues: &[Queue]) -> Fence {

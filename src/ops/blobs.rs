@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::blob_overlap::{Blob, without_overlaps};
-use super::kernel::{BuiltKernel, Recipe, cl_files};
-use super::{Clear, Convert, ConvertSettings, DeviceFrame, Integral, Job, Operation, Plane};
-use crate::device::{Argument, Buffer, Device, Queues};
+use super::program::{BuiltKernel, ProgramSource, cl_files};
+use super::{Clear, Convert, DeviceFrame, Integral, Launches, Operation, Picture, Plane};
+use crate::device::{Argument, Buffer, Device, Extent, Queues};
 use crate::error::Result;
 use crate::format::{Format, FrameInfo};
 
@@ -56,12 +56,22 @@ pub struct BlobDetector {
     pub settings: BlobSettings,
 }
 
-fn recipe(device: &Arc<Device>, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> Recipe {
-    let mut recipe = Recipe::new(device, name, cl_files!["shade", "blobs"]).define("BINS", BINS).define("TALLY", TALLY);
+/// A square of four cells holds at most one peak.
+fn most_peaks(width: u32, height: u32) -> usize {
+    (0..MAX_OCTAVES).map(|octave| width.div_ceil(2 << octave) as usize * height.div_ceil(2 << octave) as usize).sum()
+}
+
+fn response_bytes(width: u32, height: u32) -> usize {
+    LAYERS * 4 * width as usize * height as usize
+}
+
+fn source(device: &Arc<Device>, name: &'static std::ffi::CStr, gpu_group: [usize; 2]) -> ProgramSource {
+    let mut source =
+        ProgramSource::new(device, name, cl_files!["shade", "blobs"]).define("BINS", BINS).define("TALLY", TALLY);
     if !device.is_cpu() {
-        recipe.group = gpu_group;
+        source.group = gpu_group;
     }
-    recipe
+    source
 }
 
 impl BlobDetector {
@@ -69,19 +79,15 @@ impl BlobDetector {
         let named = |name| Format::by_name(name).expect("the catalogue has grey formats");
         let grey = FrameInfo::packed(named("GRAY8"), input.width, input.height);
         let table = FrameInfo::packed(named("GRAY_SUM_U32LE"), input.width + 1, input.height + 1);
-        // A square of four cells holds at most one peak.
-        let peaks =
-            |octave: u32| input.width.div_ceil(2 << octave) as usize * input.height.div_ceil(2 << octave) as usize;
-        let room: usize = (0..MAX_OCTAVES).map(peaks).sum();
-        let response_bytes = LAYERS * 4 * input.width as usize * input.height as usize;
+        let (room, response_bytes) = (most_peaks(input.width, input.height), response_bytes(input.width, input.height));
         device.check_allocation(response_bytes, format_args!("Finding blobs in a {input} frame"))?;
         Ok(Self {
-            to_grey: Convert::new(device, input, &grey, ConvertSettings::default())?,
+            to_grey: Convert::plain(device, input, &grey)?,
             integral: Integral::new(device, &grey, &table, false)?,
             clear: Clear::default(),
-            respond: recipe(device, c"blob_responses", [64, 4]).build()?,
-            find_peaks: recipe(device, c"blob_peaks", [64, 4]).build()?,
-            sort: recipe(device, c"blob_sort", [64, 1]).build()?,
+            respond: source(device, c"blob_responses", [64, 4]).build()?,
+            find_peaks: source(device, c"blob_peaks", [64, 4]).build()?,
+            sort: source(device, c"blob_sort", [64, 1]).build()?,
             grey: DeviceFrame::scratch(device, &grey)?,
             table: DeviceFrame::scratch(device, &table)?,
             responses: Buffer::on_device(device, response_bytes)?,
@@ -98,16 +104,21 @@ impl BlobDetector {
 }
 
 impl Operation for BlobDetector {
-    fn enqueue(&mut self, Job { launches, input, .. }: Job) -> Result<()> {
+    fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()> {
         let settings = self.settings;
         let device = &self.queues.insert(launches.queues.clone()).device;
-        self.to_grey.convert(launches, input, &self.grey, self.grey.all_rows())?;
+        self.to_grey.enqueue(launches, &Picture::whole(picture.source, &self.grey))?;
         self.integral.sum(launches, &self.grey, &self.table)?;
         self.clear.rectangle(launches, &self.tally, 4 * TALLY, 1)?;
         let (size, threshold) = ([self.grey.width, self.grey.height], settings.threshold as f32);
-        let [table, responses, tally, candidates] =
-            [&self.table.planes[0].buffer, &self.responses, &self.tally.buffer, &self.candidates]
-                .map(|buffer| Argument::Buffer(buffer));
+        let candidate_bytes = most_peaks(self.grey.width, self.grey.height) * size_of::<Candidate>();
+        let [table, responses, tally, candidates] = [
+            self.table.planes[0].extent(4 * self.table.width as usize, self.table.height),
+            Extent::first_bytes(&self.responses, response_bytes(self.grey.width, self.grey.height)),
+            Extent::first_bytes(&self.tally.buffer, 4 * TALLY + candidate_bytes),
+            Extent::first_bytes(&self.candidates, candidate_bytes),
+        ]
+        .map(Argument::Buffer);
         for step in (0..settings.octaves).map(|octave| 1u32 << octave) {
             let grid = size.map(|side| side.div_ceil(step));
             let weights = [1, 2, 3, 4].map(|layer| (1.0 / (255.0 * f64::from(6 * step * layer + 3).powi(2))) as f32);
@@ -173,9 +184,9 @@ mod tests {
         gst::init().unwrap();
         let device = &crate::choice::open_device("").unwrap().0;
         let queues = &Queues::new(device);
-        let mut recipe = Recipe::new(device, c"probe", &[include_str!("../../cl/shade.cl"), PROBE]);
-        recipe.group = [1, 1];
-        let (mut probe, out) = (recipe.build().unwrap(), Buffer::on_device(device, 24).unwrap());
+        let mut source = ProgramSource::new(device, c"probe", &[include_str!("../../cl/shade.cl"), PROBE]);
+        source.group = [1, 1];
+        let (mut probe, out) = (source.build().unwrap(), Buffer::on_device(device, 24).unwrap());
         // Each value, and the same with its lowest bit clear.
         let cases: [(f32, f32); 7] = [
             (0.0, 0.0),
@@ -187,8 +198,8 @@ mod tests {
             (f32::MAX, 3.402_823_3e38),
         ];
         for (value, cleared) in cases {
-            let arguments = [Argument::Buffer(&out), Argument::value(&value)];
-            probe.launch(&mut crate::ops::Launches::new(queues, Default::default()), &arguments, [1, 1]).unwrap();
+            let arguments = [Argument::Buffer(Extent::first_bytes(&out, 24)), Argument::value(&value)];
+            probe.launch(&mut Launches::new(queues, Default::default()), &arguments, [1, 1]).unwrap();
             let bits = cleared.to_bits();
             assert_eq!(out.read::<u32>(queues, 6).unwrap(), [bits, bits, 0, bits + 1, bits, 1], "{value:e}");
         }

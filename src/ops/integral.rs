@@ -1,12 +1,12 @@
-//! Summed-area tables. `cl/sums.cl` explains the two launches.
+//! Summed-area tables. `cl/integral_sums.cl` explains the two launches.
 
 use std::sync::Arc;
 
-use super::kernel::{Recipe, cl_files};
-use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use super::{DeviceFrame, Job, Launches, Operation};
+use super::pixel_kernel::{Expected, PixelKernel, lanes_for, widest_row};
+use super::program::{ProgramSource, cl_files};
+use super::{DeviceFrame, Launches, Operation, Picture};
 use crate::colour::{self, Arrival, ColourSettings};
-use crate::device::{Argument, Buffer, Device};
+use crate::device::{Argument, Buffer, Device, Extent};
 use crate::error::Result;
 use crate::format::{Format, FrameInfo, Model};
 
@@ -14,13 +14,22 @@ use crate::format::{Format, FrameInfo, Model};
 const BAND_STEP: u32 = 8;
 const BANDS_PER_UNIT: u32 = 4;
 
+/// `bands` in `cl/integral_sums.cl`.
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+struct Bands {
+    vectors_across: u32,
+    rows_per_band: u32,
+    count: u32,
+    per_run: u32,
+}
+
 pub struct Integral {
     sum_columns: PixelKernel,
     finish: PixelKernel,
     columns: Arc<Buffer>,
-    vectors: u32,
-    band_rows: u32,
-    bands: u32,
+    column_bytes: usize,
+    bands: Bands,
     picture_scale: f32,
 }
 
@@ -46,27 +55,27 @@ impl Integral {
         };
         let channels = summed.channels().len();
         let lanes = lanes_for(device, &table, if widest_row(&summed, 1) > 4 { 2 } else { 4 });
-        let recipe = |name, files| {
-            let mut recipe = Recipe::new(device, name, files);
-            recipe.lanes = lanes;
-            recipe = recipe.after(cl_files!["doubles"]).flag("SOFT_DOUBLES", lacks_doubles && summed.is_float());
-            recipe.define("SUM_TYPE", sum_type).define("SUM_PARTS", parts).flag("SQUARED", squared)
+        let source = |name, files| {
+            let mut source = ProgramSource::new(device, name, files);
+            source.lanes = lanes;
+            source = source.preceded_by(cl_files!["doubles"]).flag("SOFT_DOUBLES", lacks_doubles && summed.is_float());
+            source.define("SUM_TYPE", sum_type).define("SUM_PARTS", parts).flag("SQUARED", squared)
         };
-        let side = Side::expected(input).with_format(summed);
+        let side = Expected::frames(input).with_format(summed);
 
-        let mut sum_columns = recipe(c"integral_columns", cl_files!["sums", "integral_columns"]);
-        let mut finish = recipe(c"integral_finish", cl_files!["write", "colour", "sums", "integral_finish"])
+        let mut sum_columns = source(c"integral_columns", cl_files!["integral_sums", "integral_columns"]);
+        let mut finish = source(c"integral_finish", cl_files!["colour", "integral_sums", "integral_finish"])
             .flag("PAD", output.width > input.width);
         // As many rows at a time as a GPU's registers hold.
         let rows = if device.is_cpu() { 1 } else { 128 / (lanes.min(4) * sum_bytes * channels.next_power_of_two()) };
         if !device.is_cpu() {
-            // Narrow, tall groups leave each work-item few bands to wait for in turn.
-            (sum_columns.group, sum_columns.local_bytes_per_item) =
+            // Narrow, tall groups leave each work-item few bands to wait for in hue_range.
+            (sum_columns.group, sum_columns.local_memory.per_item) =
                 ([16 / lanes.min(4), 64], channels * lanes * sum_bytes);
-            (finish.group, finish.local_bytes_per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
+            (finish.group, finish.local_memory.per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
         }
         finish = match (is_table, table.is_float(), is_wide_table) {
-            (false, ..) => finish.define("PICTURE(p)", picture_steps(&summed, output)),
+            (false, ..) => finish.define("PICTURE(pixels)", picture_steps(&summed, output)),
             (true, false, false) => finish.define("TABLE_TYPE", "uint"),
             (true, false, true) => finish.define("TABLE_TYPE", "ulong"),
             (true, true, false) => finish.define("TABLE_TYPE", "float"),
@@ -79,50 +88,39 @@ impl Integral {
         let vectors = input.width.div_ceil(lanes as u32);
         let band_bytes = channels * vectors as usize * lanes * sum_bytes;
         let bands = output.height.div_ceil(band_rows);
-        let runs = sum_columns.group[1];
+        let column_bytes = (bands as usize + sum_columns.group[1]) * band_bytes;
         Ok(Self {
             sum_columns: PixelKernel::new(sum_columns.define("ROWS", BAND_STEP), side, None)?,
-            finish: PixelKernel::new(finish.define("ROWS", rows), side, Some(Side::expected(output)))?,
-            columns: Buffer::on_device(device, (bands as usize + runs) * band_bytes)?,
-            vectors,
-            band_rows,
-            bands,
+            finish: PixelKernel::new(finish.define("ROWS", rows), side, Some(Expected::frames(output)))?,
+            columns: Buffer::on_device(device, column_bytes)?,
+            column_bytes,
+            bands: Bands { vectors_across: vectors, rows_per_band: band_rows, count: bands, per_run: 0 },
             picture_scale: (1.0 / largest as f64) as f32,
         })
     }
 
     pub fn sum(&mut self, launches: &mut Launches, input: &DeviceFrame, output: &DeviceFrame) -> Result<()> {
-        let mut input = DeviceFrame { format: input.format.summed_channels(), ..input.clone() };
-        input.planes.truncate(input.format.plane_count());
-        if let Some(window) = input.window {
-            input = input.part(window);
-        }
-        self.sum_columns.select(&input, None)?;
-        let run_bands = self.bands.div_ceil(self.sum_columns.group()[1] as u32);
-        let [vectors, band_rows, bands, run_bands] =
-            [&self.vectors, &self.band_rows, &self.bands, &run_bands].map(Argument::value);
-        let arguments = [
-            Argument::Buffer(&self.columns),
-            vectors,
-            band_rows,
-            bands,
-            run_bands,
-            Argument::value(&self.picture_scale),
-        ];
-        self.sum_columns.launch(launches, &input, None, &arguments[..5], [self.vectors as usize, 1])?;
-        self.finish.launch(launches, &input, Some((output, output.all_rows())), &arguments, [1, self.bands as usize])
+        let in_window = input.window.map(|window| input.part(window));
+        let input = in_window.as_ref().unwrap_or(input);
+        // There is one run for each row of the work-group, whose size depends on the variant.
+        self.sum_columns.select_for(input)?;
+        let bands = Bands { per_run: self.bands.count.div_ceil(self.sum_columns.group()[1] as u32), ..self.bands };
+        let columns = Argument::Buffer(Extent::first_bytes(&self.columns, self.column_bytes));
+        let arguments = [columns, Argument::value(&bands), Argument::value(&self.picture_scale)];
+        self.sum_columns.launch(launches, input, None, &arguments[..2], [bands.vectors_across as usize, 1])?;
+        self.finish.launch(launches, input, Some((output, output.all_rows())), &arguments, [1, bands.count as usize])
     }
 }
 
 impl Operation for Integral {
-    fn enqueue(&mut self, job: Job) -> Result<()> {
-        self.sum(job.launches, job.input, job.output)
+    fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()> {
+        self.sum(launches, picture.source, picture.target)
     }
 }
 
 /// From shares of the largest sum to the picture's samples.
 fn picture_steps(summed: &Format, picture: &FrameInfo) -> String {
     let mut shares = summed.float_scratch();
-    (shares.model, shares.turn) = (picture.format.model, 0);
+    (shares.model, shares.hue_range) = (picture.format.model, 0);
     colour::plan(&FrameInfo::packed(shares, 1, 1), picture, &ColourSettings::default(), Arrival::AS_STORED).expression()
 }

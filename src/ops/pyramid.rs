@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::pixel_kernel::Side;
-use super::pyramid_filter::{Filter, Kind};
-use super::{Clear, Convert, ConvertSettings, DeviceFrame, Job, Operation};
+use super::pixel_kernel::Expected;
+use super::pyramid_filter::{Kind, PyramidFilter};
+use super::{Clear, Convert, DeviceFrame, Launches, Operation, Picture};
 use crate::colour::{self, Arrival, ColourSettings};
 use crate::device::Device;
 use crate::error::Result;
@@ -12,8 +12,8 @@ use crate::format::{FrameInfo, PyramidInfo};
 use crate::geometry::Rect;
 
 enum Reduction {
-    Half(Filter),
-    Scaled { blur: Filter, blurred: Box<DeviceFrame>, sample: Filter },
+    Half(PyramidFilter),
+    Scaled { blur: PyramidFilter, blurred: Box<DeviceFrame>, sample: PyramidFilter },
 }
 
 pub struct Pyramid {
@@ -21,7 +21,7 @@ pub struct Pyramid {
     clear: Clear,
     first_level: Convert,
     reduction: Reduction,
-    subtract: Option<Filter>,
+    subtract: Option<PyramidFilter>,
 }
 
 impl Pyramid {
@@ -32,22 +32,22 @@ impl Pyramid {
         input: &FrameInfo,
         output: &FrameInfo,
     ) -> Result<Self> {
-        let side = Side::expected(output);
+        let side = Expected::frames(output);
         let reduction = if info.scale() == 0.5 {
-            Reduction::Half(Filter::new(device, Kind::Down, side, side)?)
+            Reduction::Half(PyramidFilter::new(device, Kind::Down, side, side)?)
         } else {
             let floats =
                 FrameInfo::packed(output.format.float_scratch(), input.width.next_multiple_of(4), input.height);
             Reduction::Scaled {
-                blur: Filter::new(device, Kind::Blur, side, Side::expected(&floats))?,
+                blur: PyramidFilter::new(device, Kind::Blur, side, Expected::frames(&floats))?,
                 blurred: DeviceFrame::scratch(device, &floats)?.into(),
-                sample: Filter::new(device, Kind::Sample, Side::expected(&floats), side)?,
+                sample: PyramidFilter::new(device, Kind::Sample, Expected::frames(&floats), side)?,
             }
         };
         Ok(Self {
             info,
             clear: Clear::default(),
-            first_level: Convert::new(device, input, output, ConvertSettings::default())?,
+            first_level: Convert::plain(device, input, output)?,
             reduction,
             subtract: laplacian.then(|| combining(device, output, output)).transpose()?,
         })
@@ -55,7 +55,8 @@ impl Pyramid {
 }
 
 impl Operation for Pyramid {
-    fn enqueue(&mut self, Job { launches, input, output, .. }: Job) -> Result<()> {
+    fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()> {
+        let (input, output) = (picture.source, picture.target);
         // Everything right of level 0 is zeroed, and the other levels then overwrite their parts.
         for (index, plane) in output.planes.iter().enumerate() {
             let covered = output.format.row_bytes(index, input.width).next_multiple_of(4);
@@ -63,7 +64,7 @@ impl Operation for Pyramid {
             self.clear.rectangle(launches, &corner, plane.stride as usize - covered, output.height)?;
         }
         let levels: Vec<_> = self.info.levels().iter().map(|&level| output.part(level.rect())).collect();
-        self.first_level.convert(launches, input, &levels[0], input.all_rows())?;
+        self.first_level.enqueue(launches, &Picture::whole(input, &levels[0]))?;
         for pair in levels.windows(2) {
             match &mut self.reduction {
                 Reduction::Half(down) => down.enqueue(launches, &pair[0], &pair[1])?,
@@ -84,9 +85,9 @@ impl Operation for Pyramid {
     }
 }
 
-fn combining(device: &Arc<Device>, input: &FrameInfo, output: &FrameInfo) -> Result<Filter> {
+fn combining(device: &Arc<Device>, input: &FrameInfo, output: &FrameInfo) -> Result<PyramidFilter> {
     let steps = colour::plan(input, output, &ColourSettings::default(), Arrival::AS_STORED);
-    Filter::new(device, Kind::UpCombined(&steps), Side::expected(input), Side::expected(output))
+    PyramidFilter::new(device, Kind::UpCombined(&steps), Expected::frames(input), Expected::frames(output))
 }
 
 pub struct Collapse {
@@ -95,8 +96,8 @@ pub struct Collapse {
     levels: Vec<Rect>,
     /// Holds the sums so far, from level 1 on, where the pyramid has those levels.
     partial: Option<DeviceFrame>,
-    add: Filter,
-    finish: Filter,
+    add: PyramidFilter,
+    finish: PyramidFilter,
 }
 
 impl Collapse {
@@ -120,7 +121,8 @@ impl Collapse {
 }
 
 impl Operation for Collapse {
-    fn enqueue(&mut self, Job { launches, input, output, .. }: Job) -> Result<()> {
+    fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()> {
+        let (input, output) = (picture.source, picture.target);
         let gain = |level: usize| self.gains.get(level).map_or(1.0, |&gain| gain as f32);
         let last = self.levels.len() - 1;
         let mut coarse = input.part(self.levels[last]);

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::kernel::{Recipe, cl_files};
-use super::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use super::{Convert, ConvertSettings, DeviceFrame, Job, Launches, Operation};
+use super::frame_layout::FrameBuffers;
+use super::pixel_kernel::{Expected, PixelKernel, lanes_for, widest_row};
+use super::program::{ProgramSource, cl_files};
+use super::{Convert, DeviceFrame, Launches, Operation, Picture};
 use crate::colour::Steps;
 use crate::device::{Argument, Device};
 use crate::error::{Result, get_or_try};
@@ -28,13 +29,13 @@ pub(super) enum Kind<'a> {
     Sample,
 }
 
-pub(super) struct Filter {
+pub(super) struct PyramidFilter {
     kernel: PixelKernel,
     rows_per_item: usize,
 }
 
-/// How sums share lanes, as `cl/pyramid_sums.cl` names it.
-fn packing(device: &Device, kind: Kind, input: &Format, output: &Format) -> &'static str {
+/// What one lane of a sum holds, as `cl/pyramid_sums.cl` names it.
+fn lane_contents(device: &Device, kind: Kind, input: &Format, output: &Format) -> &'static str {
     let (channels, first) = (input.channels().len(), input.channels()[0]);
     let fills_its_row = input.plane_count() == 1 && first.step as usize == channels && input.has_whole_samples();
     let sums_fit_16_bits = first.bits == 8 && !output.is_float();
@@ -43,15 +44,15 @@ fn packing(device: &Device, kind: Kind, input: &Format, output: &Format) -> &'st
         Kind::Down | Kind::Blur if device.is_cpu() && channels > 1 && fills_its_row => "INTERLEAVED",
         _ if sums_fit_16_bits && channels > 1 => "TWO_CHANNELS",
         Kind::Up if sums_fit_16_bits => "TWO_PIXELS",
-        _ => "APART",
+        _ => "ONE_SAMPLE",
     }
 }
 
-impl Filter {
-    pub fn new(device: &Arc<Device>, kind: Kind, input: Side, output: Side) -> Result<Self> {
-        let up = || Recipe::new(device, c"pyramid_up", cl_files!["write", "colour", "pyramid_sums", "pyramid_up"]);
-        let down = || Recipe::new(device, c"pyramid_down", cl_files!["write", "pyramid_sums", "pyramid_down"]);
-        let sample = || Recipe::new(device, c"pyramid_sample", cl_files!["write", "pyramid_sums", "pyramid_sample"]);
+impl PyramidFilter {
+    pub fn new(device: &Arc<Device>, kind: Kind, input: Expected, output: Expected) -> Result<Self> {
+        let up = || ProgramSource::new(device, c"pyramid_up", cl_files!["colour", "pyramid_sums", "pyramid_up"]);
+        let down = || ProgramSource::new(device, c"pyramid_down", cl_files!["pyramid_sums", "pyramid_down"]);
+        let sample = || ProgramSource::new(device, c"pyramid_sample", cl_files!["pyramid_sums", "pyramid_sample"]);
         let pixel_bytes = widest_row(&input.format, 1);
         let channels = input.format.channels().len();
         // Up reads half a vector, which must be whole words.
@@ -67,9 +68,9 @@ impl Filter {
             _ => 2,
         };
         let many_rows = if channels == 1 { 8 } else { 4 };
-        let (mut recipe, mut lanes, mut rows_per_item) = match kind {
+        let (mut source, mut lanes, mut rows_per_item) = match kind {
             Kind::Up => (up(), up_lanes, if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows }),
-            Kind::UpCombined(steps) => (up().define("COMBINE(p)", steps.expression()), 4, 4),
+            Kind::UpCombined(steps) => (up().define("COMBINE(pixels)", steps.expression()), 4, 4),
             Kind::Down => (down().define("DECIMATE", 2), down_lanes, many_rows / 2),
             Kind::Blur => (down().define("DECIMATE", 1), 4, many_rows),
             Kind::Sample => (sample(), 4, 1),
@@ -83,12 +84,11 @@ impl Filter {
         // A pixel of two words is read faster than it is shared, and sharing takes registers.
         let shares_edges =
             matches!(kind, Kind::Down) && !device.is_cpu() && device.info.has_many_registers && pixel_bytes != 8;
-        recipe.local_bytes_per_item = usize::from(shares_edges) * rows_per_item * channels * 3 * 4;
-        recipe = recipe.flag("SHARES_EDGES", shares_edges);
-        recipe = recipe.define("PACKING", packing(device, kind, &input.format.in_words(), &output.format));
-        recipe.reads_two_frames = matches!(kind, Kind::UpCombined(_));
-        recipe.lanes = lanes_for(device, &output.format, lanes);
-        Ok(Self { kernel: PixelKernel::new(recipe.define("ROWS", rows_per_item), input, Some(output))?, rows_per_item })
+        source.local_memory.per_item = usize::from(shares_edges) * rows_per_item * channels * 3 * 4;
+        source = source.flag("SHARES_EDGES", shares_edges);
+        source = source.define("LANE_CONTENTS", lane_contents(device, kind, &input.format.in_words(), &output.format));
+        source.lanes = lanes_for(device, &output.format, lanes);
+        Ok(Self { kernel: PixelKernel::new(source.define("ROWS", rows_per_item), input, Some(output))?, rows_per_item })
     }
 
     fn enqueue_rows(
@@ -115,15 +115,16 @@ impl Filter {
         gains: [f32; 2],
         output: &DeviceFrame,
     ) -> Result<()> {
-        let mut both = coarse.clone();
-        both.planes.push(base.planes[0].clone());
-        self.enqueue_rows(launches, &both, output, output.all_rows(), &[Argument::value(&gains)])
+        let mut base_buffer = FrameBuffers::default();
+        let base_layout = base_buffer.add_source(base, &base.format);
+        let extra = [Argument::Buffer(base_buffer.extents[0]), Argument::value(&base_layout), Argument::value(&gains)];
+        self.enqueue_rows(launches, coarse, output, output.all_rows(), &extra)
     }
 }
 
 /// Up or Down, plane by plane.
 pub struct PyramidStep {
-    filters: Vec<Filter>,
+    filters: Vec<PyramidFilter>,
     input: FrameInfo,
     geometry: Geometry,
     /// Moves chroma onto the grid of a crop that starts between its samples.
@@ -133,8 +134,9 @@ pub struct PyramidStep {
 impl PyramidStep {
     pub fn new(device: &Arc<Device>, direction: Direction, input: &FrameInfo, output: &FrameInfo) -> Result<Self> {
         let kind = if direction == Direction::Up { Kind::Up } else { Kind::Down };
-        let filters = (0..input.planes.len())
-            .map(|plane| Filter::new(device, kind, Side::of_plane(input, plane), Side::of_plane(output, plane)));
+        let filters = (0..input.planes.len()).map(|plane| {
+            PyramidFilter::new(device, kind, Expected::plane(input, plane), Expected::plane(output, plane))
+        });
         // Two taps either way, and one row by which an odd height's ratio falls short of 2.
         let reach = f64::from(3 * input.format.subsampling.1);
         Ok(Self {
@@ -151,8 +153,9 @@ impl Operation for PyramidStep {
         Some(self.geometry)
     }
 
-    fn enqueue(&mut self, Job { launches, input, output, rows }: Job) -> Result<()> {
-        let (device, (across, down)) = (launches.queues.device.clone(), input.format.subsampling);
+    fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()> {
+        let Picture { source: input, target: output, rows, .. } = picture;
+        let (device, (across, down)) = (&launches.queues.device, input.format.subsampling);
         let input = match input.window {
             None => input,
             Some(window) if window.x % across == 0 && window.y % down == 0 => &input.part(window),
@@ -160,12 +163,9 @@ impl Operation for PyramidStep {
                 let info =
                     &FrameInfo { interlace_mode: gst_video::VideoInterlaceMode::Progressive, ..self.input.clone() };
                 let (convert, aligned) = get_or_try(&mut self.realign, || {
-                    Ok((
-                        Convert::new(&device, info, info, ConvertSettings::default())?,
-                        DeviceFrame::scratch(&device, info)?,
-                    ))
+                    Ok((Convert::plain(device, info, info)?, DeviceFrame::scratch(device, info)?))
                 })?;
-                convert.convert(launches, input, aligned, aligned.all_rows())?;
+                convert.enqueue(launches, &Picture::whole(input, aligned))?;
                 aligned
             }
         };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::driver::{self, Access, Address, AllocationProperties, Driver, Status, Stream};
 use super::{Cuda, CudaFrame, Handover};
 use crate::device::buffer::SLACK;
+use crate::device::context::Action;
 use crate::device::{Buffer, Device, Event, Fence, Queue, Queues};
 use crate::error::Result;
 
@@ -91,15 +92,14 @@ impl SharedBuffer {
     /// The command is not flushed, because the kernels' flush sends it on. With many streams, every call into the
     /// driver has to wait for its lock.
     fn hand_over(&self, queues: &Arc<Queues>, function: Handover) -> Result<Event> {
-        let event =
-            queues.enqueue(Queue::Kernel, "share a frame with CUDA", &Fence::default(), |on, count, waits| {
-                let mut event = ptr::null_mut();
-                // SAFETY: the queue, the buffer and the events are alive.
-                match unsafe { function(on, 1, &self.buffer.handle.0, count, waits, &mut event) } {
-                    0 => Ok(event),
-                    code => Err(code),
-                }
-            })?;
+        let event = queues.enqueue(Queue::Kernel, Action::ShareWithCuda, &Fence::default(), |on, count, waits| {
+            let mut event = ptr::null_mut();
+            // SAFETY: the queue, the buffer and the events are alive.
+            match unsafe { function(on, 1, &self.buffer.handle.0, count, waits, &mut event) } {
+                0 => Ok(event),
+                code => Err(code),
+            }
+        })?;
         self.buffer.note_use(Queue::Kernel, &event);
         Ok(event)
     }

@@ -21,7 +21,8 @@ use crate::caps;
 use crate::error::{Result, require};
 use crate::filter::{FilterImpl, Setup, StagedSettings, VideoDirection, VideoDirectionImpl};
 use crate::format::MAX_SIDE;
-use crate::ops::Convert;
+use crate::ops::FramedConvert;
+use crate::resize::Framing;
 use negotiation::Negotiation;
 use orientation::OrientationTags;
 use settings::Settings;
@@ -79,7 +80,7 @@ macro_rules! converter {
     ($imp:ident, resizes: $resizes:literal) => {
         impl FilterImpl for $imp {
             type Settings = Settings<$resizes>;
-            type Operation = Convert;
+            type Operation = FramedConvert;
             const BUILDS_DURING_PASSTHROUGH: bool = $resizes;
             const FORWARDS_METAS: bool = true;
 
@@ -123,8 +124,12 @@ macro_rules! converter {
                 settings.configured().map(drop)
             }
 
-            fn build(settings: &Self::Settings, setup: &Setup) -> Result<Convert> {
+            fn build(settings: &Self::Settings, setup: &Setup) -> Result<FramedConvert> {
                 build(settings, setup)
+            }
+
+            fn update(convert: &mut FramedConvert, settings: &Self::Settings, _: &Setup) -> Result<()> {
+                convert.update(settings.for_conversion()?, &settings.framing().unwrap_or(Framing::UNCHANGED))
             }
         }
     };
@@ -133,13 +138,19 @@ macro_rules! converter {
 converter!(ColorConvert, resizes: false);
 converter!(ConvertScale, resizes: true);
 
-fn build<const RESIZES: bool>(settings: &Settings<RESIZES>, setup: &Setup) -> Result<Convert> {
-    let Setup { device, input, output, .. } = setup;
+fn build<const RESIZES: bool>(settings: &Settings<RESIZES>, setup: &Setup) -> Result<FramedConvert> {
+    let Setup { queues, input, output, .. } = setup;
     require!(
         output.width.max(output.height) <= MAX_SIDE,
         "The output is {output}, and a side may be at most {MAX_SIDE}"
     );
-    Convert::new(device, input, output, settings.for_conversion()?)
+    FramedConvert::new(
+        queues,
+        input,
+        output,
+        settings.for_conversion()?,
+        &settings.framing().unwrap_or(Framing::UNCHANGED),
+    )
 }
 
 /// An app that moves a window one property at a time may pass through a crop that leaves nothing.

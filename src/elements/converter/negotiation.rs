@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use super::settings::Settings;
 use crate::caps;
 use crate::format::FrameInfo;
-use crate::scale::{Fit, Framing, Shape};
+use crate::resize::{Fit, Framing, Shape};
 
 /// The latest negotiation.
 #[derive(Default)]

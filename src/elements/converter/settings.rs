@@ -12,7 +12,7 @@ use crate::colour::{Alpha, ColourSettings, Dither, Mask, Normalisation};
 use crate::error::{Error, Result, require};
 use crate::format::Format;
 use crate::ops::{ChromaFilters, ConvertSettings};
-use crate::scale::{Framing, Method, ResizeFilter};
+use crate::resize::{Framing, Method, ResizeFilter};
 
 #[derive(Clone, Copy, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionLowBits")]
@@ -193,7 +193,7 @@ impl<const RESIZES: bool> Settings<RESIZES> {
                 down: chroma_filter(VideoChromaMode::DownsampleOnly),
             },
             bilinear_demosaic: settings.demosaic == Demosaic::Bilinear,
-            scaling: settings.framing().map(|framing| (framing, settings.filter)),
+            filter: RESIZES.then_some(settings.filter),
         })
     }
 }

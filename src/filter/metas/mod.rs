@@ -30,7 +30,7 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     fn moves_pixels(&self) -> bool {
-        self.geometry.map != SourceMap::default() || self.geometry.input.size() != self.from.sides()
+        !self.geometry.is_identity(self.from.picture_size())
     }
 }
 

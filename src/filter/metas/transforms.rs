@@ -13,8 +13,8 @@ use crate::geometry::{Geometry, Rect};
 /// Returns false if the meta knows no transform that describes the change.
 pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool {
     // The transforms read only the size, and `VideoInfo` does not know the added formats.
-    let infos =
-        [change.from, change.to].map(|info| VideoInfo::builder(VideoFormat::Gray8, info.width, info.height).build());
+    let infos = [change.from, change.to]
+        .map(|info| VideoInfo::builder(VideoFormat::Gray8, info.width, info.picture_size().1).build());
     let [Ok(from), Ok(to)] = &infos else { return false };
     // A meta that was written before 1.28 may take an unknown transform for a plain copy.
     let has_matrix = gst::version() >= (1, 28, 0, 0);
@@ -24,7 +24,7 @@ pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Ch
 
 fn only_resizes(Change { from, to, geometry }: &Change) -> bool {
     let Geometry { map, input, picture, .. } = geometry;
-    [*input, *picture] == [from, to].map(|info| Rect::sized(info.sides()))
+    [*input, *picture] == [from, to].map(|info| Rect::sized(info.picture_size()))
         && map.x0.abs() + map.y0.abs() < 1e-6
         && map.keeps_orientation()
 }

@@ -7,13 +7,14 @@ mod own;
 mod pin;
 mod regions;
 mod staging;
+mod upload;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 pub use own::own_storage;
 
-use super::layout::{Layout, PlaneBytes};
+use super::layout::{BufferLayout, PlaneBytes};
 use crate::device::{Buffer, Fence, Queues};
 use crate::error::Result;
 use crate::format::{FrameInfo, PerPlane};
@@ -40,7 +41,7 @@ trait Source {
     }
 }
 
-/// A source, the planes in which kernels find its frame, and what those depend on so far.
+/// A source, the planes in which kernels will find its frame, and the commands that those planes wait for so far.
 struct Opened<'a> {
     source: Box<dyn Source + 'a>,
     planes: PerPlane<Plane>,
@@ -63,7 +64,8 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn open(queues: &Arc<Queues>, buffer: &'a gst::BufferRef, info: &FrameInfo, inbox: &mut Inbox) -> Result<Self> {
-        let Layout { planes, size: (width, height), window, interlaced, chroma_rows } = Layout::of(buffer, info)?;
+        let BufferLayout { planes, size: (width, height), window, interlaced, chroma_rows } =
+            BufferLayout::of(buffer, info)?;
         let Opened { source, planes, ready } = match own::open(queues, buffer, &planes)? {
             Some(opened) => opened,
             None if queues.device.is_cpu() => in_place::open(queues, buffer, &planes)?,
@@ -80,13 +82,13 @@ impl<'a> Input<'a> {
         self.source.needs_upload()
     }
 
-    /// Has these rows of the caps' frame come to the device.
+    /// Brings these rows of the caps' frame to the device.
     pub fn bring(&mut self, mut rows: Range<u32>) -> Result<()> {
         if let Some(window) = self.frame.window {
             rows = (window.y + rows.start).saturating_sub(ROWS_AROUND_A_WINDOW)
                 ..window.y + rows.end + ROWS_AROUND_A_WINDOW;
         }
-        if self.frame.format.is_mosaic() {
+        if self.frame.format.is_bayer() {
             rows = rows.start.saturating_sub(2)..rows.end + 2;
         }
         // All rows that share chroma come together. Two fields' chroma rows alternate.

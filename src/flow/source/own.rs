@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::upload::Upload;
 use super::{Opened, Source, in_buffer};
-use crate::device::{Device, Fence, Queue, Queues};
+use crate::device::{Device, Fence, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
-use crate::flow::stripes::Stripes;
 use crate::log::log;
 use crate::memory::{Reading, Storage, storage_of};
 
@@ -20,13 +20,6 @@ struct Own<'a> {
     queues: &'a Arc<Queues>,
     reading: Reading<'a>,
     upload: Option<Upload>,
-}
-
-struct Upload {
-    from: *const u8,
-    stripes: Stripes,
-    /// Kernels that may still read what this overwrites.
-    earlier_readers: Fence,
 }
 
 /// `None` if the frame is not in the plugin's memory, or cannot be used there now.
@@ -44,11 +37,7 @@ pub(super) fn open<'a>(
     log!(Log, "input is {}", if reading.upload_from.is_some() { "in pinned memory" } else { "on the device" });
 
     let in_storage = || planes.iter().map(|plane| plane.moved(0, memory.offset()));
-    let upload = reading.upload_from.map(|from| Upload {
-        from,
-        stripes: Stripes::new(0..storage.size, in_storage().collect()),
-        earlier_readers: reading.buffer.uses(&[Queue::Kernel]),
-    });
+    let upload = reading.upload_from.map(|_| Upload::new(reading.buffer, 0..storage.size, in_storage().collect()));
     Ok(Some(Opened {
         planes: in_storage().map(|plane| in_buffer(&plane, reading.buffer)).collect(),
         ready: std::mem::take(&mut reading.ready),
@@ -62,18 +51,13 @@ impl Source for Own<'_> {
     }
 
     fn bring(&mut self, rows: Range<u32>, height: u32, ready: &mut Fence) -> Result<()> {
-        let Some(Upload { from, stripes, earlier_readers }) = &mut self.upload else { return Ok(()) };
-        for range in stripes.advance(rows, height) {
-            // SAFETY: the range lies within the host copy, which is not rewritten or freed before its uploads end.
-            ready.push(unsafe {
-                self.reading.buffer.upload(self.queues, range.clone(), from.add(range.start), earlier_readers)
-            }?);
-        }
-        Ok(())
+        let Some((upload, host_copy)) = self.upload.as_mut().zip(self.reading.upload_from) else { return Ok(()) };
+        // SAFETY: each range lies within the host copy, which is not rewritten or freed before its uploads end.
+        unsafe { upload.advance(self.queues, (rows, height), ready, |range| host_copy.add(range.start)) }
     }
 
     fn finish(&mut self, ready: &Fence) -> Result<Fence> {
-        let is_whole = self.upload.as_ref().is_some_and(|upload| upload.stripes.is_complete());
+        let is_whole = self.upload.as_ref().is_some_and(Upload::is_complete);
         self.reading.finish(is_whole.then(|| ready.clone()))
     }
 }

@@ -9,7 +9,6 @@ use glib::translate::IntoGlib;
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 
-use crate::device::hooks::{Counter, Hooks};
 use crate::device::{Buffer, Mapping, Queue, Queues};
 use crate::log::log;
 
@@ -27,7 +26,6 @@ struct History {
 }
 
 struct Pin {
-    hooks: &'static Hooks,
     size: usize,
     _mapping: Mapping,
 }
@@ -42,21 +40,19 @@ impl Pin {
             return None;
         }
         // SAFETY: the caller vouches for the bytes, and dropping the mapping waits for its unmap.
-        let mapping = unsafe { Buffer::over(device, bytes) }
+        let mapping = unsafe { Buffer::pinning(device, bytes) }
             .and_then(|buffer| Mapping::new(&buffer, queues, Queue::Upload, false));
         let mapping = mapping.and_then(|mapping| mapping.ready.wait().map(|()| mapping));
         let mapping = mapping.inspect_err(|error| log!(Info, "foreign memory stays unpinned: {error}")).ok()?;
         log!(Debug, "pinned {size} bytes of foreign memory");
         PINNED.fetch_add(size, Relaxed);
-        device.hooks.count(Counter::PinnedBytes, size as i64);
-        Some(Self { hooks: device.hooks, size, _mapping: mapping })
+        Some(Self { size, _mapping: mapping })
     }
 }
 
 impl Drop for Pin {
     fn drop(&mut self) {
         PINNED.fetch_sub(self.size, Relaxed);
-        self.hooks.count(Counter::PinnedBytes, -(self.size as i64));
     }
 }
 

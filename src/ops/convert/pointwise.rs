@@ -1,88 +1,94 @@
 //! The conversion that leaves each pixel in its place: `cl/convert.cl`.
 
-use std::ops::Range;
-
-use super::{DOWN, NEAREST, Task, UP, chroma_grids};
+use super::conversion::{ChromaFilters, Conversion, TwoTapFilter};
 use crate::colour::{self, Arrival};
 use crate::device::Argument;
 use crate::error::{Result, get_or_try};
 use crate::log::log;
-use crate::ops::kernel::{Recipe, cl_files};
-use crate::ops::pixel_kernel::{PixelKernel, Side, lanes_for, widest_row};
-use crate::ops::{DeviceFrame, Launches};
+use crate::ops::pixel_kernel::{Expected, PixelKernel, lanes_for, widest_row};
+use crate::ops::program::{ProgramSource, cl_files};
+use crate::ops::{Launches, Picture};
 
-/// Kernels for progressive and for interlaced frames. A mixed stream needs both.
+/// A stream of `interlace-mode=mixed` needs both kernels.
 #[derive(Default)]
-pub struct Pointwise([Option<PixelKernel>; 2]);
+pub(super) struct Pointwise {
+    progressive: Option<PixelKernel>,
+    interlaced: Option<PixelKernel>,
+}
 
 /// The rows that share chroma on either side, which a work-item takes together.
-fn block_rows(task: &Task) -> u32 {
-    task.input.format.subsampling.1.max(task.output.format.subsampling.1)
+fn block_rows(conversion: &Conversion) -> u32 {
+    conversion.input.format.subsampling.1.max(conversion.output.format.subsampling.1)
 }
 
-/// Fields only matter when rows share chroma.
-fn fields(task: &Task, interlaced: bool) -> u32 {
-    1 + u32::from(interlaced && block_rows(task) > 1)
+/// Fields only have to be kept apart when rows share chroma.
+fn fields(conversion: &Conversion, interlaced: bool) -> u32 {
+    1 + u32::from(interlaced && block_rows(conversion) > 1)
 }
 
-fn build(task: &Task, fields: u32) -> Result<PixelKernel> {
-    let Task { device, input, output, settings, .. } = task;
-    let [up, down] = [input, output].map(chroma_grids);
-    // `UP_GAIN` in `cl/chroma_up.cl`.
-    let chroma_gain = up.iter().map(|grid| if grid.factor > 1 { 2 * grid.factor } else { 1 }).product();
+fn build(conversion: &Conversion, fields: u32) -> Result<PixelKernel> {
+    let Conversion { device, input, output, settings, .. } = conversion;
+    // `up_gain` in `cl/chroma_up.cl`.
+    let chroma_gain =
+        conversion.input_chroma.iter().map(|grid| if grid.factor > 1 { 2 * grid.factor } else { 1 }).product();
     let steps = colour::plan(input, output, &settings.colour, Arrival::Read { chroma_gain });
     log!(Info, "{input} to {output}: {steps}");
 
-    let files = cl_files!["write", "colour", "light", "chroma_down", "chroma_up", "convert"];
-    let mut recipe = task
-        .with_steps(Recipe::new(device, c"convert", files), &steps)
-        .define("FIELDS", fields)
-        .define("BLOCK_ROWS", block_rows(task));
-    // Chroma that lies the same way on both sides is copied: repeated going up, picked going down.
-    let copied = [0, 1].map(|axis| {
-        let is_filtered = [UP, DOWN].iter().any(|&way| task.chroma_filter(way, up[axis]) != NEAREST);
-        up[axis] == down[axis] && is_filtered && !task.converts_light
-    });
-    for (axis, name) in ["X", "Y"].into_iter().enumerate() {
-        let [going_up, going_down] =
-            [UP, DOWN].map(|way| if copied[axis] { NEAREST } else { task.chroma_filter(way, [up, down][way][axis]) });
-        recipe = recipe.define(format_args!("UP_{name}"), going_up).define(format_args!("DOWN_{name}"), going_down);
-        if task.mixes_luma_and_chroma() && copied.contains(&true) {
-            recipe = recipe.define(format_args!("LUMA_UP_{name}"), task.chroma_filter(UP, up[axis]));
-        }
-    }
+    let files = cl_files!["colour", "light", "chroma_down", "chroma_up", "convert"];
+    let source = conversion.with_steps(ProgramSource::new(device, c"convert", files), &steps);
+    let mut source =
+        with_chroma_filters(conversion, source).define("FIELDS", fields).define("BLOCK_ROWS", block_rows(conversion));
+
+    // A GPU's work-item takes as many pixels as its registers hold without spilling.
     let pixel_bytes = widest_row(&input.format, 4).max(widest_row(&output.format, 4)) / 4;
-    let is_heavy = !input.format.is_plain() || [input, output].iter().any(|info| info.format.model.is_cie());
-    let on_gpu = match pixel_bytes > 4 || task.converts_light || !device.info.has_many_registers {
-        false if input.format.is_mosaic() => 8,
-        false if !is_heavy => 16,
+    let needs_many_registers =
+        !input.format.is_plain() || [input, output].iter().any(|info| info.format.model.is_cie());
+    let on_gpu = match pixel_bytes > 4 || conversion.converts_light || !device.info.has_many_registers {
+        false if input.format.is_bayer() => 8,
+        false if !needs_many_registers => 16,
         _ => 4,
     };
-    recipe.lanes = lanes_for(device, &output.format, on_gpu);
-    PixelKernel::new(recipe, Side::expected(input), Some(Side::expected(output)))
+    source.lanes = lanes_for(device, &output.format, on_gpu);
+    PixelKernel::new(source, Expected::frames(input), Some(Expected::frames(output)))
+}
+
+fn with_chroma_filters(conversion: &Conversion, mut source: ProgramSource) -> ProgramSource {
+    let (from, to, ChromaFilters { up, down }) =
+        (conversion.input_chroma, conversion.output_chroma, conversion.settings.chroma);
+    // Along an axis where chroma lies the same way on both sides, it is copied: repeated going up, picked going down.
+    let is_copied = [0, 1].map(|axis| {
+        let would_blur =
+            [up, down].iter().any(|&method| TwoTapFilter::for_grid(method, from[axis]) != TwoTapFilter::Nearest);
+        from[axis] == to[axis] && would_blur && !conversion.converts_light
+    });
+    for (axis, name) in ["X", "Y"].into_iter().enumerate() {
+        let filters = [TwoTapFilter::for_grid(up, from[axis]), TwoTapFilter::for_grid(down, to[axis])];
+        let [going_up, going_down] = if is_copied[axis] { [TwoTapFilter::Nearest; 2] } else { filters };
+        source = source
+            .define(format_args!("UP_{name}"), going_up as u8)
+            .define(format_args!("DOWN_{name}"), going_down as u8);
+        if conversion.mixes_luma_and_chroma && is_copied.contains(&true) {
+            source = source.define(format_args!("LUMA_UP_{name}"), filters[0] as u8);
+        }
+    }
+    source
 }
 
 impl Pointwise {
-    pub(super) fn prepare(&mut self, task: &Task) -> Result<()> {
-        self.kernel(task, fields(task, task.output.may_be_interlaced())).map(drop)
+    pub fn prepare(&mut self, conversion: &Conversion) -> Result<()> {
+        self.kernel(conversion, fields(conversion, conversion.output.may_be_interlaced())).map(drop)
     }
 
-    fn kernel(&mut self, task: &Task, fields: u32) -> Result<&mut PixelKernel> {
-        get_or_try(&mut self.0[fields as usize - 1], || build(task, fields))
+    fn kernel(&mut self, conversion: &Conversion, fields: u32) -> Result<&mut PixelKernel> {
+        get_or_try(if fields == 1 { &mut self.progressive } else { &mut self.interlaced }, || build(conversion, fields))
     }
 
-    pub(super) fn enqueue(
-        &mut self,
-        task: &Task,
-        launches: &mut Launches,
-        input: &DeviceFrame,
-        output: &DeviceFrame,
-        rows: Range<u32>,
-    ) -> Result<()> {
-        let fields = fields(task, output.interlaced);
-        let blocks = (rows.end - rows.start).div_ceil(fields * block_rows(task)) * fields;
-        let kernel = self.kernel(task, fields)?;
-        let items = [kernel.items_across(input.width), blocks as usize];
-        kernel.launch(launches, input, Some((output, rows)), &[Argument::value(&task.live)], items)
+    pub fn enqueue(&mut self, conversion: &Conversion, launches: &mut Launches, picture: &Picture) -> Result<()> {
+        let Picture { source, target, rows, .. } = picture;
+        let fields = fields(conversion, target.interlaced);
+        let blocks = (rows.end - rows.start).div_ceil(fields * block_rows(conversion)) * fields;
+        let kernel = self.kernel(conversion, fields)?;
+        let items = [kernel.items_across(source.width), blocks as usize];
+        kernel.launch(launches, source, Some((target, rows.clone())), &[Argument::value(&conversion.parameters)], items)
     }
 }

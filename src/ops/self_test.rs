@@ -1,9 +1,9 @@
-//! A short check that a device's compiler and arithmetic give known answers: `cl/proof.cl`.
+//! A short check that a device's compiler and arithmetic give known answers: `cl/self_test.cl`.
 
 use std::sync::Arc;
 
-use super::kernel::{Recipe, cl_files};
-use super::pixel_kernel::{PixelKernel, Side, lanes_for};
+use super::pixel_kernel::{Expected, PixelKernel, lanes_for};
+use super::program::{ProgramSource, cl_files};
 use super::{DeviceFrame, Launches};
 use crate::device::{Buffer, Device, Fence, Queues};
 use crate::error::Result;
@@ -46,20 +46,24 @@ fn nearest_multiple(value: u32, step: u32) -> u32 {
 pub fn first_wrong_answer(device: &Arc<Device>) -> Result<Option<&'static str>> {
     let rgb = Format::by_name("RGB").expect("the catalogue has RGB");
     let [input, output] = [1, ANSWERS.len() as u32].map(|rows| FrameInfo::packed(rgb, WIDTH as u32, rows));
-    let mut recipe = Recipe::new(device, c"proof", cl_files!["write", "colour", "light", "sums", "proof"]);
-    recipe.lanes = lanes_for(device, &rgb, 4);
-    let (lanes, recipe) =
-        (recipe.lanes, recipe.define("SUM_TYPE", "uint").define("SUM_PARTS", 1).flag("SQUARED", false));
-    let mut kernel = PixelKernel::new(recipe, Side::expected(&input), Some(Side::expected(&output)))?;
+    let mut source =
+        ProgramSource::new(device, c"self_test", cl_files!["colour", "light", "integral_sums", "self_test"]);
+    source.lanes = lanes_for(device, &rgb, 4);
+    let (lanes, source) =
+        (source.lanes, source.define("SUM_TYPE", "uint").define("SUM_PARTS", 1).flag("SQUARED", false));
+    let mut kernel = PixelKernel::new(source, Expected::frames(&input), Some(Expected::frames(&output)))?;
 
     // Twice the row, since a kernel may read past its end.
     let samples: Vec<u8> = (0..6 * WIDTH).map(|index| (index * index * 29 + index * 78) as u8).collect();
-    let (from, to) =
-        (DeviceFrame::in_buffer(&input, &Buffer::holding(device, &samples)?), DeviceFrame::scratch(device, &output)?);
-    let mut launches = Launches::new(&Queues::new(device), Fence::default());
+    let (from, to) = (
+        DeviceFrame::in_buffer(&input, &Buffer::holding(device, &samples)?, 0),
+        DeviceFrame::scratch(device, &output)?,
+    );
+    let queues = Queues::new(device);
+    let mut launches = Launches::new(&queues, Fence::default());
     let items = [kernel.items_across(input.width), ANSWERS.len()];
     kernel.launch(&mut launches, &from, Some((&to, to.all_rows())), &[], items)?;
-    let made = to.planes[0].buffer.read::<u8>(&launches.queues, output.size)?;
+    let made = to.planes[0].buffer.read::<u8>(&queues, output.size)?;
 
     let sample = |x: usize, channel: usize| u32::from(samples[3 * x + channel]);
     let is_right = |row: &[u8], answer: fn(&Sample) -> u32| {

@@ -1,8 +1,14 @@
-//! The scaler's filters, as functions of distance.
+//! The filters to resize with, as functions of distance.
 
 use std::f64::consts::PI;
 
-/// The values up to `Mitchell` are `videoscale`'s.
+/// `SHAPE_STEPS` in `cl/resize_taps.cl`. One to five lobes each take a whole number of steps.
+pub const SHAPE_STEPS: u32 = 960;
+
+/// A filter to resize with. The values up to `Mitchell` are `videoscale`'s.
+///
+/// A widened filter is stretched by the ratio when a picture is shrunk, which antialiases it.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionScaleMethod")]
 pub enum Method {
@@ -35,7 +41,7 @@ pub enum Method {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Filter {
+pub struct ResizeFilter {
     pub method: Method,
     /// The lobes of `Sinc` and `Lanczos`, if not their usual 2 and 3.
     pub envelope: Option<f64>,
@@ -45,13 +51,13 @@ pub struct Filter {
     pub sharpen: f64,
 }
 
-impl From<Method> for Filter {
+impl From<Method> for ResizeFilter {
     fn from(method: Method) -> Self {
         Self { method, envelope: None, sharpness: 1.0, sharpen: 0.0 }
     }
 }
 
-impl Filter {
+impl ResizeFilter {
     fn lobes(&self) -> f64 {
         match self.method {
             Method::Nearest | Method::Area => 0.5,
@@ -71,34 +77,48 @@ impl Filter {
         if x < 2.0 { amount * (self.lobes() - 1.0).min(1.0) * sinc(x / 2.0) } else { 0.0 }
     }
 
-    fn stretch(&self, ratio: f64) -> f64 {
-        match self.method {
-            Method::Nearest | Method::Bilinear | Method::FourTap => 1.0,
-            Method::Area => ratio + 1.0,
-            _ => ratio.max(1.0) / self.sharpness,
-        }
+    /// Whether the kernel computes its weights as a triangle, and so needs no table.
+    pub fn is_triangle(&self) -> bool {
+        matches!(self.method, Method::Nearest | Method::Bilinear | Method::Bilinear2 | Method::Area)
     }
 
-    /// Samples this far from the centre have no weight. `ratio` is the input samples to an output sample.
-    pub fn reach(&self, ratio: f64) -> f64 {
-        self.lobes() * self.stretch(ratio)
+    /// Whether an output sample that lies exactly on an input sample is simply that sample, when nothing is resized.
+    pub fn copies_aligned_samples(&self) -> bool {
+        self.sharpness == 1.0 && !matches!(self.method, Method::Spline | Method::Mitchell)
     }
 
-    /// The weight of a sample at this distance from the centre, before all are scaled to sum to 1.
-    pub fn weight(&self, distance: f64, ratio: f64) -> f64 {
-        let x = distance.abs() / self.stretch(ratio);
+    /// Samples from this distance on have no weight. `ratio` is the input samples to each output sample.
+    pub fn radius(&self, ratio: f64) -> f64 {
+        self.lobes()
+            * match self.method {
+                Method::Nearest | Method::Bilinear | Method::FourTap => 1.0,
+                Method::Area => ratio + 1.0,
+                _ => ratio.max(1.0) / self.sharpness,
+            }
+    }
+
+    /// A triangle's weight is its radius less the distance, but at most this. For `Area`, that is the length by which
+    /// an input sample and the output sample overlap.
+    pub fn ceiling(&self, ratio: f64) -> f64 {
+        if self.method == Method::Area { ratio.min(1.0) } else { f32::MAX.into() }
+    }
+
+    /// The weight at `x` lobes from the centre, for a filter that is not a triangle.
+    fn weight(&self, x: f64) -> f64 {
         match self.method {
-            _ if x >= self.lobes() => 0.0,
-            Method::Nearest => 1.0,
-            Method::Area => (self.reach(ratio) - distance.abs()).min(ratio).min(1.0),
-            Method::Bilinear | Method::Bilinear2 => 1.0 - x,
-            Method::FourTap | Method::Sinc => sinc(x),
-            Method::Lanczos => sinc(x) * sinc(x / self.lobes()) - if ratio == 1.0 { 0.0 } else { self.sharpening(x) },
+            Method::Lanczos => sinc(x) * sinc(x / self.lobes()) - self.sharpening(x),
             Method::Hermite => cubic(x, 0.0, 0.0),
             Method::Spline => cubic(x, 1.0, 0.0),
             Method::Catrom => cubic(x, 0.0, 0.5),
             Method::Mitchell => cubic(x, 1.0 / 3.0, 1.0 / 3.0),
+            _ => sinc(x),
         }
+    }
+
+    /// The weight and its slope at each of `SHAPE_STEPS` + 1 even steps from the centre to the radius.
+    pub fn shape_table(self) -> impl Iterator<Item = [f32; 2]> {
+        let at = move |step: f64| self.weight((step * self.lobes() / f64::from(SHAPE_STEPS)).abs());
+        (0..=SHAPE_STEPS).map(f64::from).map(move |step| [at(step), at(step + 0.5) - at(step - 0.5)].map(|n| n as f32))
     }
 }
 

@@ -6,6 +6,8 @@ use crate::error::{Result, require};
 use crate::format::FrameInfo;
 use crate::geometry::{Geometry, Rect, SourceMap};
 
+/// What to do when the output's aspect ratio is not the picture's.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionFit")]
 pub enum Fit {
@@ -20,7 +22,8 @@ pub enum Fit {
     Cover,
 }
 
-/// The pixels to cut from each side.
+/// The pixels to cut from each side of a frame.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Crop {
     pub left: u32,
@@ -31,7 +34,7 @@ pub struct Crop {
 
 impl Crop {
     /// What is left of a frame of this size.
-    pub fn of(&self, (width, height): (u32, u32)) -> Result<Rect> {
+    pub(crate) fn of(&self, (width, height): (u32, u32)) -> Result<Rect> {
         let Self { left, right, top, bottom } = *self;
         require!(
             left.saturating_add(right) < width && top.saturating_add(bottom) < height,
@@ -52,7 +55,7 @@ pub struct Framing {
 
 impl Default for Framing {
     fn default() -> Self {
-        Self { crop: Crop::default(), orientation: Orientation::Identity, fit: Fit::Auto, add_borders: true }
+        Self { fit: Fit::Auto, add_borders: true, ..Self::UNCHANGED }
     }
 }
 
@@ -65,7 +68,7 @@ pub struct Shape {
 
 impl Shape {
     pub fn of(info: &FrameInfo) -> Self {
-        Self { size: (info.width, info.field_of.unwrap_or(info.height)), pixel: info.pixel_aspect }
+        Self { size: info.picture_size(), pixel: info.pixel_aspect }
     }
 
     pub fn has_aspect_of(&self, other: &Self) -> bool {
@@ -80,6 +83,14 @@ impl Shape {
 }
 
 impl Framing {
+    /// Between frames of one size, this leaves every pixel in its place whatever their pixel aspect ratios.
+    pub const UNCHANGED: Self = Self {
+        crop: Crop { left: 0, right: 0, top: 0, bottom: 0 },
+        orientation: Orientation::Identity,
+        fit: Fit::Stretch,
+        add_borders: false,
+    };
+
     /// Whether the picture is cropped or turned, so that even equal caps mean work.
     pub fn changes_picture(&self) -> bool {
         self.crop != Crop::default() || self.axes() != (false, [false; 2])
@@ -109,16 +120,10 @@ impl Framing {
         Ok(Shape { size: turned(self.crop.of(input.size)?.size()), pixel: turned(input.pixel) })
     }
 
-    /// Its reach is left to the caller, who knows the filter.
+    /// Its reach is left to the caller, who knows the filter. Where buffers hold single fields, this is the geometry of
+    /// the whole frames.
     pub fn between(&self, input: &FrameInfo, output: &FrameInfo) -> Result<Geometry> {
-        let mut geometry = self.geometry(Shape::of(input), Shape::of(output))?;
-        if input.field_of.is_some() {
-            geometry.map.y0 /= 2.0;
-            for rect in [&mut geometry.input, &mut geometry.picture] {
-                (rect.y, rect.height) = (rect.y / 2, (rect.y + rect.height).div_ceil(2) - rect.y / 2);
-            }
-        }
-        Ok(geometry)
+        self.geometry(Shape::of(input), Shape::of(output))
     }
 
     fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {

@@ -5,9 +5,9 @@ use gst_video::{
     VideoConverter, VideoConverterConfig, VideoCropMeta, VideoFormat, VideoFrameRef, VideoInfo, VideoMeta,
 };
 
+use super::applied_crop;
 use crate::caps::loss;
 use crate::error::{Error, Result, get_or_try};
-use crate::flow::applied_crop;
 use crate::format::{Format, FrameInfo, pictures};
 
 pub struct HostConversion {

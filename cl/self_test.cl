@@ -1,5 +1,5 @@
-// The known-answer check. It reads one row of 8-bit RGB, and writes a row for each construct that the other
-// kernels lean on. `ANSWERS` in src/ops/proof.rs has them in the same order.
+// The known-answer check, which a device must pass before its first frame. It reads one row of 8-bit RGB, and writes a row
+// for each construct that the other kernels rely on. `ANSWERS` in src/ops/self_test.rs has them in the same order.
 
 INLINE ints bytes_of(floats p) { return quantise(p, 255.0f, 255.0f); }
 
@@ -37,16 +37,18 @@ INLINE ints answer(ints p, int row, int items) {
     return p;
 }
 
-KERNEL proof(FRAME_PARAMETERS) {
-    const source in = SOURCE;
-    DECLARE_TARGET(out);
+KERNEL self_test(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames) {
+    local uint4 staging[STAGING_SIZE];
+    const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, frames.in);
+    const target out = target_in(out_buffer, frames.out, frames.rows, staging);
     local int items;
     if (get_local_id(0) + get_local_id(1) == 0) items = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     atomic_inc(&items);
     barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_VECTOR(x, in.width) {
-        ints samples = answer(read_pixels(&in, WITHIN(x, in.width), 0), get_global_id(1), items);
+    const range columns = own_columns(in.width);
+    for (int x = columns.first; x < columns.end; x += LANES) {
+        ints samples = answer(read_pixels(&in, readable_column(x, in.width), 0), get_global_id(1), items);
         EACH_COLOUR(c) samples.c[c] &= 255;
         write_pixels(&out, &samples, x, get_global_id(1));
     }

@@ -1,0 +1,60 @@
+// The reader for samples that lie at even steps in plain rows, which is nearly every format. It loads the bytes of a
+// whole vector of pixels with load_on_cpu.cl or load_on_gpu.cl, and then picks each channel's units out of them.
+// IN_CELL is the type in which the device best holds one unit.
+
+// Loads `pixels` pixels of one plane's row y, from pixel x on.
+INLINE void load_pixels(loaded_units *to, const source *in, int plane, int x, int y, int pixels) {
+    // A row is a sequence of blocks that repeat, such as one pixel of RGB or two of YUY2.
+    const int block_pixels = in_pixels_per_sample(IN_LEAD(plane)), block_bytes = IN_STEP(IN_LEAD(plane)) * IN_UNIT_BYTES;
+    const int start = (uint)x / block_pixels * block_bytes, bytes = pixels / block_pixels * block_bytes;
+    const int row_bytes = (uint)(in->width + block_pixels - 1) / block_pixels * block_bytes;
+    global const uchar *from = in_row(in, plane, y) + start;
+    // With four or more bytes a pixel a CPU would mostly wait for memory, so it asks for these columns eight rows ahead.
+    if (block_bytes >= 4 * block_pixels)
+        UNROLL for (int line = 0; line < 8; line++)
+            if (64 * line < bytes) prefetch_line(from + 64 * line + 8l * in->stride[plane]);
+    load_bytes(to, from, bytes, row_bytes - start);
+}
+
+// Channel c's samples, from the units that hold them.
+INLINE vint samples_in(vuint units, int c) {
+    return as_vint((IN_BIG_ENDIAN ? SWAP_BYTES(units, IN_UNIT_BYTES) : units) >> IN_SHIFT(c) & ones(IN_BITS(c)));
+}
+
+INLINE int sample_in(uint unit, int c) {
+    return (IN_BIG_ENDIAN ? SWAP_BYTES(unit, IN_UNIT_BYTES) : unit) >> IN_SHIFT(c) & ones(IN_BITS(c));
+}
+
+INLINE vint pick_channel(const loaded_units *loaded, int c, sampling pattern) {
+    union { WIDE(IN_CELL) all; IN_CELL lane[LANES]; } units;
+    UNROLL for (int i = 0; i < LANES; i++) {
+        const int sample = pixel_in_lane(pattern, i) / in_pixels_per_sample(c);
+        units.lane[i] = unit_at(loaded, IN_OFFSET(c) + sample * IN_STEP(c));
+    }
+    return samples_in(WIDE(convert_uint)(units.all), c);
+}
+
+INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, sampling pattern) {
+    UNROLL for (int plane = 0; plane < IN_PLANES; plane++) {
+        int wanted = 0;
+        UNROLL for (int c = 0; c < IN_CHANNELS; c++) wanted |= IN_PLANE(c) == plane ? channels & 1 << c : 0;
+        if (!wanted) continue;
+        loaded_units loaded;
+        load_pixels(&loaded, in, plane, x, y, LANES * pattern.stride / pattern.repeats);
+        UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+            if (has_channel(wanted, c)) to->c[c] = pick_channel(&loaded, c, pattern);
+    }
+}
+
+typedef struct __attribute__((packed, aligned(MIN(IN_UNIT_BYTES, IN_ALIGN)))) { IN_UNIT unit; } stored_unit;
+
+INLINE int read_sample(const source *in, int c, int i, int y) {
+    // A pixel of two or four words is loaded whole, so that calls for its other channels share the load.
+    if (IN_ALIGN == 16 && IN_UNIT_BYTES == 4 && IN_STEP(c) % 2 == 0 && IN_SUB_X == 1) {
+        loaded_units loaded;
+        load_pixels(&loaded, in, IN_PLANE(c), i, y, 1);
+        return sample_in(unit_at(&loaded, IN_OFFSET(c)), c);
+    }
+    global const stored_unit *row = (global const stored_unit *)in_row(in, IN_PLANE(c), y);
+    return sample_in(row[IN_OFFSET(c) + i * IN_STEP(c)].unit, c);
+}

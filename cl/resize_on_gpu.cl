@@ -1,0 +1,145 @@
+// The resize kernel on a GPU, where a group's work-items share the samples of a tile through local memory.
+// resize_taps.cl has the overview.
+//
+// The host defines:
+//   CHUNK_FLOATS_PER_ITEM    the local memory for vertically filtered rows. The writer's staging reuses it.
+
+enum {
+    // However the tile is rotated, there is room for at least one vector of each filtered row.
+    CHUNK_FLOATS = MAX(GROUP_ITEMS * CHUNK_FLOATS_PER_ITEM, IN_CHANNELS * LANES * MAX(MOST_COLUMNS, MOST_ROWS)),
+    // The horizontal filter takes this many rows at a time, so that they share the work of finding each weight.
+    ROWS_TOGETHER = 4,
+};
+
+// The taps of each column and each row of the tile, in one pass.
+typedef struct { taps columns[MOST_COLUMNS], rows[MOST_ROWS]; } tile_taps;
+
+// The tile as one of the two filters sees it.
+typedef struct {
+    filter filter;
+    local const taps *taps;
+    // The number of samples that the filter makes, and how many floats apart they lie in the tile.
+    int count, spacing;
+    range inputs;
+} direction;
+
+// The work-items from `first_item` on take one sample each. Each call names other work-items, so the calls overlap.
+INLINE void find_taps(local taps *to, const tile_axis *a, global const float2 *shapes, int first_item) {
+    const int own = (item_in_group() - first_item) & (GROUP_ITEMS - 1);
+    for (int i = own; i < count_of(a->samples); i += GROUP_ITEMS)
+        to[i] = taps_of(&a->axis, shapes, a->samples.first + i, a->inputs);
+}
+
+// Cell `index` of a grid that is `width` cells wide. A float divides these small numbers exactly, and much faster.
+INLINE int2 cell_at(int index, int width) {
+    const int y = (index + 0.5f) * (1.0f / width);
+    return (int2)(index - y * width, y);
+}
+
+// Filters `vectors` vectors of the input from column `start` on. `chunk` gets a row of them for each sample that the
+// vertical filter makes, first for one channel and then for the next.
+INLINE void filter_vertically(local vfloat *chunk, const source *in, const picture *p, global const float2 *shapes,
+                              int pass, const direction *down, int start, int vectors) {
+    // A lone channel is taken two vectors at a time, so that they share the work of finding each weight.
+    const int together = popcount(channels_of(pass)) == 1 ? TOGETHER : 1, across = (vectors + together - 1) / together;
+    for (int index = item_in_group(); index < across * down->count; index += GROUP_ITEMS) {
+        const int2 cell = cell_at(index, across);
+        const int own[2] = {cell.x, min(cell.x + across, vectors - 1)};
+        const taps t = down->taps[cell.y];
+        floats sums[2] = {{{0}}};
+        float distance = t.distance;
+        TAP_UNROLL for (int y = t.first; y < t.first + t.count; y++, distance += 1.0f) {
+            const float weight = weight_at(&down->filter, shapes, distance);
+            UNROLL for (int i = 0; i < together; i++)
+                add_weighted(&sums[i], read_for_filter(in, p, pass, start + own[i] * LANES, y), weight, pass);
+        }
+        UNROLL for (int i = 0; i < together; i++)
+            UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+                if (has_channel(channels_of(pass), c) && cell.x + i * across < vectors)
+                    chunk[(rank_in(pass, c) * down->count + cell.y) * vectors + own[i]] = sums[i].c[c] * t.scale;
+    }
+}
+
+// Adds to each of the tile's sums those of its horizontal taps that lie in the chunk, which holds `columns` of the input.
+INLINE void filter_horizontally(local float *sums, local const float *chunk, global const float2 *shapes, int pass,
+                                const direction *across, const direction *down, range columns, bool is_first_chunk) {
+    const int channels = channels_of(pass), bands = (down->count + ROWS_TOGETHER - 1) / ROWS_TOGETHER;
+    for (int index = item_in_group(); index < across->count * bands; index += GROUP_ITEMS) {
+        const int2 cell = cell_at(index, across->count);
+        const int top = cell.y * ROWS_TOGETHER;
+        const taps t = across->taps[cell.x];
+        const int first = max(t.first, columns.first), end = min(t.first + t.count, columns.end);
+        float added[ROWS_TOGETHER][4] = {{0}}, distance = t.distance + (first - t.first);
+        for (int x = first; x < end; x++, distance += 1.0f) {
+            const float weight = weight_at(&across->filter, shapes, distance);
+            UNROLL for (int row = 0; row < ROWS_TOGETHER; row++)
+                UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
+                    if (!has_channel(channels, c)) continue;
+                    const int chunk_row = rank_in(pass, c) * down->count + min(top + row, down->count - 1);
+                    added[row][c] = multiply_add(chunk[chunk_row * count_of(columns) + x - columns.first], weight, added[row][c]);
+                }
+        }
+        UNROLL for (int row = 0; row < ROWS_TOGETHER; row++)
+            UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
+                if (!has_channel(channels, c) || top + row >= down->count) continue;
+                local float *sum = sums + plane_start(pass, c) + cell.x * across->spacing + (top + row) * down->spacing;
+                *sum = multiply_add(added[row][c], t.scale, is_first_chunk ? 0.0f : *sum);
+            }
+    }
+}
+
+INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in, const picture *p,
+                        global const float2 *shapes, int pass, const direction *across, const direction *down) {
+    const int chunk_width = CHUNK_FLOATS / LANES / (popcount(channels_of(pass)) * down->count) * LANES;
+    // Even an empty slice takes one chunk, which sets its sums to 0.
+    const int first = min(across->inputs.first, across->inputs.end - 1) & -LANES;
+    for (int start = first; start < across->inputs.end; start += chunk_width) {
+        const int vectors = (min(across->inputs.end - start, chunk_width) + LANES - 1) / LANES;
+        filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        const range columns = {start, start + vectors * LANES};
+        filter_horizontally(sums, (local const float *)chunk, shapes, pass, across, down, columns, start == first);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}
+
+INLINE void filter_tile(local float *sums, local vfloat *chunk, local tile_taps *all_taps, const source *in,
+                        const picture *p, global const float2 *shapes, tile_place tile) {
+    direction along_x[PASSES], along_y[PASSES];
+    UNROLL for (int pass = 0; pass < PASSES; pass++) {
+        const tile_axis columns = columns_of(p, tile, pass), rows = rows_of(p, tile, pass);
+        find_taps(all_taps[pass].columns, &columns, shapes, 128 * pass);
+        find_taps(all_taps[pass].rows, &rows, shapes, 128 * pass + 96);
+        along_x[pass] = (direction){columns.axis.filter, all_taps[pass].columns, count_of(columns.samples), 1, columns.inputs};
+        along_y[pass] = (direction){rows.axis.filter, all_taps[pass].rows, count_of(rows.samples), pitch_of(pass), rows.inputs};
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL for (int pass = 0; pass < PASSES; pass++) {
+        const direction across = p->swaps_axes ? along_y[pass] : along_x[pass];
+        const direction down = p->swaps_axes ? along_x[pass] : along_y[pass];
+        filter_pass(sums, chunk, in, p, shapes, pass, &across, &down);
+    }
+}
+
+KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *restrict shapes, global float *slice_sums,
+              colour_parameters parameters, PICTURE_PARAMETERS) {
+    local vfloat tile_vectors[TILE_FLOATS / LANES], chunk[CHUNK_FLOATS / LANES];
+    local tile_taps all_taps[PASSES];
+    local float *sums = (local float *)tile_vectors;
+    const picture p = OWN_PICTURE;
+    // A launch with no rows only has the driver finish compiling.
+    if (p.rows.end == 0) return;
+    const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, p.in);
+    const tile_place tile = first_tile(&p);
+
+    if (p.task != ADD_SLICES && shows_picture(&p, tile)) filter_tile(sums, chunk, all_taps, &in, &p, shapes, tile);
+    if (p.task != MAKE_TILE) {
+        if (shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
+        if (p.task == FILTER_SLICE) return;
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    // Each work-item writes one block.
+    const target out = target_of(out_buffer, &p, tile, chunk);
+    const int column = get_local_id(0) * LANES;
+    write_columns(&out, sums, &p, &parameters, tile, (range){column, column + LANES}, get_local_id(1) * BLOCK_ROWS);
+}

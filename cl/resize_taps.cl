@@ -1,0 +1,112 @@
+// The resize kernel crops, rotates, flips, resizes, pads and converts any number of pictures in one launch.
+//
+// Each work-group makes a tile of one picture's output, in these steps:
+//
+//   1. For each column and each row of the tile, it works out the taps: which input samples make it, and with what
+//      weights. This file does that.
+//   2. It filters the input vertically. That leaves one filtered row, as wide as the input, for each row of the tile.
+//   3. It filters those rows horizontally, into the tile. resize_on_gpu.cl and resize_on_cpu.cl have steps 2 and 3,
+//      which take the input's columns a chunk at a time, and the kernel itself.
+//   4. It runs the colour steps on the tile, puts the border around the picture, and writes it. That is resize_tile.cl.
+//
+// "Vertically" and "horizontally" refer to the input. In a picture that is rotated by a quarter, the tile's columns
+// therefore have the vertical filter, and its rows the horizontal one. A flip is simply a negative step. The crop, the
+// filter and the rotation are all parameters, so no change of them builds a program.
+
+// Positions along an axis are in fixed point, since a float is too coarse at column 30,000. Input sample j lies at j.
+enum { POSITION_FRACTION_BITS = 44 };
+// A filter's shape is tabulated at this many even steps from its centre to its radius.
+enum { SHAPE_STEPS = 960, TRIANGLE = -1 };
+
+// A filter as it is stretched for one axis of one picture. This is `Filter` in src/resize/axis.rs.
+typedef struct {
+    // Weights are 0 from this distance on, in input samples.
+    float radius;
+    // TRIANGLE, or where the filter's table starts in `shapes`.
+    int shape;
+    float steps_per_sample;
+    // A triangle is cut off at this height. That makes it the trapezoid with which `area` averages.
+    float ceiling;
+} filter;
+
+// How the samples along one axis of the output follow from the input's. This is `Axis` in src/resize/axis.rs.
+typedef struct {
+    // Output sample `shown.first + i` is centred on input position `centre + i * step`.
+    long centre, step;
+    // The output samples that show the picture and not the border.
+    range shown;
+    // The input samples within the crop. Taps outside are dropped, and the others are scaled up to sum to 1.
+    range usable;
+    int last_output;
+    // Samples nearer to the centre than this are taps. It is just short of the radius, or 0 for nearest-neighbour.
+    float reach;
+    // If the weights sum to no more than this, as they may at an edge, the nearest sample is taken in their place.
+    float least_total;
+    // For an interlaced frame's y, the field that is read. Samples are counted within it.
+    int source_field;
+    filter filter;
+} axis;
+
+// The input samples that make one output sample.
+typedef struct {
+    int first, count;
+    // How far the first one lies past the centre. It is negative for all but the narrowest filters.
+    float distance;
+    // The weights sum to 1 when they are multiplied by this.
+    float scale;
+} taps;
+
+// An entry of `shapes` holds a weight, and its slope for one step.
+INLINE float weight_at(const filter *f, global const float2 *shapes, float distance) {
+    if (f->shape == TRIANGLE) return MIN(f->radius - fabs(distance), f->ceiling);
+    const float position = fabs(distance) * f->steps_per_sample, rounded = position + ROUNDER;
+    const float2 entry = shapes[f->shape + min(as_int(rounded) - as_int(ROUNDER), (int)SHAPE_STEPS)];
+    return multiply_add(entry.y, position - (rounded - ROUNDER), entry.x);
+}
+
+// A position as a whole number and a fraction from 0 to 1.
+typedef struct { int whole; float fraction; } position;
+
+// Samples in the border get the centre of the nearest one that shows the picture.
+INLINE position centre_of(const axis *a, int sample) {
+    const long centre = a->centre + a->step * (clamp(sample, a->shown.first, a->shown.end - 1) - a->shown.first);
+    return (position){centre >> POSITION_FRACTION_BITS, (int)(centre >> (POSITION_FRACTION_BITS - 24) & 0xffffff) * 0x1p-24f};
+}
+
+INLINE int nearest_to(const axis *a, position centre) {
+    return clamp(centre.whole + (centre.fraction >= 0.5f), a->usable.first, a->usable.end - 1);
+}
+
+// The usable input samples within reach of a centre. The nearest one is always among them.
+INLINE range within_reach(const axis *a, position centre) {
+    const int nearest = nearest_to(a, centre);
+    const int first = centre.whole + convert_int_rtp(centre.fraction - a->reach);
+    const int last = centre.whole + convert_int_rtn(centre.fraction + a->reach);
+    if (a->reach == 0.0f) return (range){nearest, nearest + 1};
+    return (range){clamp(first, a->usable.first, nearest), clamp(last, nearest, a->usable.end - 1) + 1};
+}
+
+// All the input samples that a range of output samples takes. Taps move steadily one way, so its ends decide.
+INLINE range input_of(const axis *a, range samples) {
+    const range one = within_reach(a, centre_of(a, samples.first)), other = within_reach(a, centre_of(a, samples.end - 1));
+    return (range){min(one.first, other.first), max(one.end, other.end)};
+}
+
+// The taps of one output sample, less those that lie outside `window`. A sample beyond the frame repeats the edge, and
+// a sample in the border has no taps.
+INLINE taps taps_of(const axis *a, global const float2 *shapes, int sample, range window) {
+    const position centre = centre_of(a, sample);
+    range inputs = within_reach(a, centre);
+    float distance = (inputs.first - centre.whole) - centre.fraction, total = 0.0f;
+    for (int tap = 0; tap < inputs.end - inputs.first; tap++) total += weight_at(&a->filter, shapes, distance + tap);
+    if (a->reach == 0.0f || !(total > a->least_total)) {
+        inputs.first = nearest_to(a, centre);
+        inputs.end = inputs.first + 1;
+        distance = 0.0f;
+        total = weight_at(&a->filter, shapes, 0.0f);
+    }
+    const int in_frame = clamp(sample, 0, a->last_output), first = max(inputs.first, window.first);
+    const bool is_shown = in_frame >= a->shown.first && in_frame < a->shown.end;
+    const int count = is_shown ? max(min(inputs.end, window.end) - first, 0) : 0;
+    return (taps){first, count, distance + (first - inputs.first), 1.0f / total};
+}

@@ -1,0 +1,301 @@
+// The parts of the resize kernel that a CPU and a GPU share: which tile a work-group makes, how input samples are
+// read for the filters, and how a finished tile is converted and written. resize_taps.cl has the overview.
+//
+// The host defines:
+//   DECODE(pixels)            the colour steps before the filter, from `ints` as read to `floats`
+//   STEPS(pixels, context)    those after it. They end in CONVERTED, which is `ints` to write, or for a subsampled
+//                             output `floats` for chroma_down.cl.
+//   BORDER(pixels, context)   the steps from the border's 8-bit RGBA to CONVERTED
+//   CHROMA_DIRECT             1 if chroma is filtered straight to the output's chroma samples, as from NV12 to I420.
+//                             0 if it is filtered to every pixel, because the colour steps mix it with luma.
+//   ALPHA_WEIGHTED            1 if colour is weighted by alpha, so that transparent pixels leave no fringe
+//   TILE_WIDTH, TILE_HEIGHT   the size of the largest tile
+//   TILE_MEMORY               the address space that holds it
+//   LISTED                    0 if the launch has one picture, as an argument. 1 if it has a list, in a buffer.
+
+// What a work-group does for its tile. Nearly always that is all of it. But where a few output pixels come from very
+// many input pixels, one group would be too slow. The tile's input is then cut into slices: a first launch has one
+// group filter each slice, and a second launch adds their sums and writes the tile.
+enum { MAKE_TILE, FILTER_SLICE, ADD_SLICES };
+
+// The axes of the output. `x` follows the input's x, or its y if the picture is rotated by a quarter.
+typedef struct { axis x, y; } axis_pair;
+
+// Rows of `across` tiles each, the first of which has its corner at this output pixel.
+typedef struct { int left, top, across; } tile_grid;
+
+// One picture of a launch. An interlaced frame is two pictures, one for each field, and the rows of their tiles and
+// axes are counted within the field. This is `PictureParameters` in src/ops/convert/resize/parameters.rs.
+typedef struct {
+    frame_layout in, out;
+    // The axes for the channels that have a sample at every pixel, and for chroma.
+    axis_pair full_size, chroma;
+    // The rectangle of the output frame that shows the picture. The border is all the rest.
+    range shown_columns, shown_rows;
+    // The rows of the output frame that this launch makes.
+    range rows;
+    int swaps_axes, field;
+
+    int task;
+    // The picture's work-groups are numbered from this, row by row of tiles.
+    int first_group;
+    int tile_width, tile_height;
+    // A CPU's work-group makes this many tiles, one below the other.
+    int tiles_per_group;
+    // The tiles that the groups take, and those that are sliced. Only tiles that show the picture are.
+    tile_grid tiles, sliced_tiles;
+    // How many slices a tile has along each axis of the output, and where in `slice_sums` this picture's sums begin.
+    int slices_x, slices_y, first_sum;
+} picture;
+
+#if LISTED
+// The buffer starts with the picture's number for each work-group. The pictures follow, from byte `first_picture` on.
+#define PICTURE_PARAMETERS global const int *restrict picture_list, int first_picture
+#define OWN_PICTURE ((global const picture *)((global const uchar *)picture_list + first_picture))[picture_list[get_group_id(0)]]
+#else
+#define PICTURE_PARAMETERS picture only_picture
+#define OWN_PICTURE only_picture
+#endif
+
+enum {
+    GROUP_ITEMS = GROUP_X * GROUP_Y,
+    // The filters run once for each pass. Subsampled chroma has other taps than luma, and so gets a pass of its own.
+    HAS_CHROMA_PASS = IN_SUB_X > 1 || CHROMA_DIRECT,
+    FULL_SIZE_PASS = 0,
+    CHROMA_PASS = 1,
+    PASSES = 1 + HAS_CHROMA_PASS,
+};
+
+INLINE int item_in_group(void) { return get_local_id(1) * GROUP_X + get_local_id(0); }
+
+// The channels that a pass filters. Where colour is weighted by alpha, each pass also needs the sum of those weights.
+INLINE int channels_of(int pass) {
+    if (pass == CHROMA_PASS) return CHROMA_CHANNELS | ALPHA_WEIGHTED * ALPHA_CHANNEL;
+    return ones(IN_CHANNELS) - HAS_CHROMA_PASS * CHROMA_CHANNELS;
+}
+
+// How many of a pass's channels come before channel c.
+INLINE int rank_in(int pass, int c) { return popcount(channels_of(pass) & ((1 << c) - 1)); }
+
+// A tile is a float for each sample, in one plane for each channel. The chroma pass's sums of alpha are in a fifth.
+// A plane starts with a margin, to the left and above, into which the filter of chroma_down.cl reaches. Each row has
+// one spare vector, which keeps a column's floats in different banks of a GPU's local memory.
+enum {
+    MARGIN_X = DOWN_X == COSITED ? LANES : 0,
+    CHROMA_SUB_X = CHROMA_DIRECT ? OUT_SUB_X : 1,
+    CHROMA_SUB_Y = CHROMA_DIRECT ? OUT_SUB_Y : 1,
+    MOST_COLUMNS = MARGIN_X + TILE_WIDTH,
+    MOST_ROWS = ROWS_ABOVE + TILE_HEIGHT,
+    FULL_PITCH = MOST_COLUMNS + LANES,
+    CHROMA_PITCH = (MOST_COLUMNS / CHROMA_SUB_X + LANES - 1) / LANES * LANES + LANES,
+    FULL_PLANE = FULL_PITCH * MOST_ROWS,
+    CHROMA_PLANE = CHROMA_PITCH * MOST_ROWS / CHROMA_SUB_Y,
+    CHROMA_PLANES = IN_CHANNELS < 3 ? 0 : 2 + (HAS_CHROMA_PASS && ALPHA_WEIGHTED),
+    TILE_FLOATS = (IN_CHANNELS == 4 ? 2 : 1) * FULL_PLANE + CHROMA_PLANES * CHROMA_PLANE,
+};
+
+INLINE int pitch_of(int pass) { return pass == CHROMA_PASS ? CHROMA_PITCH : FULL_PITCH; }
+
+// Where a pass puts channel c. The planes lie in the order: channel 0, 1, 2, the chroma pass's alpha, and alpha.
+INLINE int plane_start(int pass, int c) {
+    if (c == 3 && pass == FULL_SIZE_PASS) return FULL_PLANE + CHROMA_PLANES * CHROMA_PLANE;
+    return c == 0 ? 0 : FULL_PLANE + (c - 1) * CHROMA_PLANE;
+}
+
+// The tile that a work-group is making.
+typedef struct {
+    // The output pixel at its corner, past the margin.
+    int left, top;
+    // The slice of it that this group filters, or 0.
+    int slice;
+} tile_place;
+
+INLINE tile_place first_tile(const picture *p) {
+    const uint slices = p->task == FILTER_SLICE ? p->slices_x * p->slices_y : 1;
+    const uint group = get_group_id(0) - p->first_group, number = slices > 1 ? group / slices : group;
+    const uint row = number / p->tiles.across, column = number - row * p->tiles.across;
+    const int top = p->tiles.top + row * p->tiles_per_group * p->tile_height;
+    return (tile_place){p->tiles.left + column * p->tile_width, top, group - number * slices};
+}
+
+INLINE bool shows_picture(const picture *p, tile_place tile) {
+    return tile.left - MARGIN_X < p->shown_columns.end && tile.left + p->tile_width > p->shown_columns.first &&
+           (tile.top - ROWS_ABOVE) * FIELDS < p->shown_rows.end && (tile.top + p->tile_height) * FIELDS > p->shown_rows.first;
+}
+
+// One axis of the tile in one pass.
+typedef struct {
+    axis axis;
+    // The output samples that the tile holds, margin included.
+    range samples;
+    // The input samples that this work-group filters for them.
+    range inputs;
+} tile_axis;
+
+INLINE int count_of(range r) { return r.end - r.first; }
+
+// Takes the `slice`-th of `slices` even parts of the input. A part may be empty.
+INLINE tile_axis sliced_axis(axis a, range samples, int slice, int slices) {
+    range inputs = input_of(&a, samples);
+    if (slices > 1) {
+        const int each = (count_of(inputs) + slices - 1) / slices, first = inputs.first + slice * each;
+        inputs = (range){min(first, inputs.end), min(first + each, inputs.end)};
+    }
+    return (tile_axis){a, samples, inputs};
+}
+
+INLINE tile_axis columns_of(const picture *p, tile_place tile, int pass) {
+    const int factor = pass == CHROMA_PASS ? CHROMA_SUB_X : 1, end = min(tile.left + p->tile_width, p->out.width);
+    const range samples = {(tile.left - MARGIN_X) / factor, (end + factor - 1) / factor};
+    const int slice = p->slices_x > 1 ? tile.slice % p->slices_x : 0;
+    return sliced_axis(pass == CHROMA_PASS ? p->chroma.x : p->full_size.x, samples, slice, p->slices_x);
+}
+
+INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
+    const int factor = pass == CHROMA_PASS ? CHROMA_SUB_Y : 1;
+    // The frame's last block is made whole, with copies of its last row.
+    const int frame_end = (max(rows_in_field(p->out.height, p->field), tile.top + 1) + BLOCK_ROWS - 1) & -BLOCK_ROWS;
+    const range samples = {(tile.top - ROWS_ABOVE) / factor, min(tile.top + p->tile_height, frame_end) / factor};
+    const int slice = p->slices_y > 1 ? tile.slice / p->slices_x : 0;
+    return sliced_axis(pass == CHROMA_PASS ? p->chroma.y : p->full_size.y, samples, slice, p->slices_y);
+}
+
+// A transparent pixel has this much weight, so that a wholly transparent area keeps its colour.
+#define LEAST_WEIGHT 0x1p-40f
+
+// A vector of the samples that a pass filters, from sample x on in row y of the picture's source field.
+INLINE floats read_for_filter(const source *in, const picture *p, int pass, int x, int y) {
+    ints read = {{0}};
+    const int field = FIELDS == 1 ? 0 : pass == CHROMA_PASS ? p->chroma.y.source_field : p->full_size.y.source_field;
+    const int frame_y = y * FIELDS + field;
+    if (IN_SUB_X == 1) {
+        read = read_pixels(in, x, frame_y);
+    } else if (pass == FULL_SIZE_PASS) {
+        read_lanes(&read, in, channels_of(pass), x, frame_y, every_pixel());
+    } else {
+        read_lanes(&read, in, CHROMA_CHANNELS, x * IN_SUB_X, frame_y, (sampling){IN_SUB_X, 0, 1});
+        // A chroma sample weighs as much as the pixels that it covers together.
+        UNROLL for (int i = 0; i < ALPHA_WEIGHTED * IN_SUB_X * IN_SUB_Y; i++) {
+            const int column = i % IN_SUB_X, row = (y * IN_SUB_Y + i / IN_SUB_X) * FIELDS + field;
+            ints alpha;
+            read_lanes(&alpha, in, ALPHA_CHANNEL, x * IN_SUB_X, min(row, in->height - 1), (sampling){IN_SUB_X, column, 1});
+            read.c[3] += (x + lane_numbers()) * IN_SUB_X + column < in->width ? alpha.c[3] : 0;
+        }
+    }
+    floats samples = DECODE(read);
+    if (ALPHA_WEIGHTED) {
+        samples.c[3] = samples.c[3] != 0.0f ? samples.c[3] : LEAST_WEIGHT;
+        EACH_COLOUR(c) samples.c[c] *= samples.c[3];
+    }
+    return samples;
+}
+
+INLINE void add_weighted(floats *sum, floats samples, float weight, int pass) {
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+        if (has_channel(channels_of(pass), c)) sum->c[c] = multiply_add(samples.c[c], (vfloat)weight, sum->c[c]);
+}
+
+// FILTER_SLICE copies its tile to `slice_sums`, and ADD_SLICES fills its tile with the sum of those copies.
+// A copy has room for 4 channels in each pass, each as large as the tile with its margin.
+INLINE void exchange_slice_sums(TILE_MEMORY float *sums, global float *slice_sums, const picture *p, tile_place tile) {
+    const int slices = p->slices_x * p->slices_y, plane_floats = (MARGIN_X + p->tile_width) * (ROWS_ABOVE + p->tile_height);
+    const int copy_floats = 4 * PASSES * plane_floats;
+    const tile_grid grid = p->sliced_tiles;
+    const int number = (tile.top - grid.top) / p->tile_height * grid.across + (tile.left - grid.left) / p->tile_width;
+    global float *copies = slice_sums + p->first_sum + (long)number * slices * copy_floats;
+    UNROLL for (int pass = 0; pass < PASSES; pass++) {
+        const int columns = count_of(columns_of(p, tile, pass).samples), rows = count_of(rows_of(p, tile, pass).samples);
+        NO_UNROLL for (int i = item_in_group(); i < 4 * columns * rows; i += GROUP_ITEMS) {
+            const int c = i % 4, cell = i / 4, row = cell / columns;
+            if (!has_channel(channels_of(pass), c)) continue;
+            TILE_MEMORY float *in_tile = sums + plane_start(pass, c) + row * pitch_of(pass) + cell - row * columns;
+            global float *in_copy = copies + 4 * pass * plane_floats + i;
+            if (p->task == FILTER_SLICE) {
+                in_copy[tile.slice * copy_floats] = *in_tile;
+            } else {
+                float sum = 0.0f;
+                for (int slice = 0; slice < slices; slice++) sum += in_copy[slice * copy_floats];
+                *in_tile = sum;
+            }
+        }
+    }
+}
+
+// The sums of one channel for the vector of pixels at a column and row of the tile, counted past the margin.
+INLINE vfloat sums_at(TILE_MEMORY const float *sums, int pass, int c, int column, int row) {
+    const int factor_x = pass == CHROMA_PASS ? CHROMA_SUB_X : 1, factor_y = pass == CHROMA_PASS ? CHROMA_SUB_Y : 1;
+    TILE_MEMORY const float *from =
+        sums + plane_start(pass, c) + (row + ROWS_ABOVE) / factor_y * pitch_of(pass) + (column + MARGIN_X) / factor_x;
+    if (factor_x == 1) return *(TILE_MEMORY const vfloat *)from;
+    float_lanes covering;
+    UNROLL for (int i = 0; i < LANES; i++) covering.lane[i] = from[i / factor_x];
+    return covering.all;
+}
+
+INLINE floats filtered_pixels(TILE_MEMORY const float *sums, int column, int row) {
+    floats pixels = {{0}};
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
+        const int pass = HAS_CHROMA_PASS && is_chroma(c) ? CHROMA_PASS : FULL_SIZE_PASS;
+        pixels.c[c] = sums_at(sums, pass, c, column, row);
+        if (!ALPHA_WEIGHTED) continue;
+        const vfloat weights = sums_at(sums, pass, 3, column, row);
+        if (c < 3) pixels.c[c] = weights != 0.0f ? pixels.c[c] / weights : 0.0f;
+        else pixels.c[c] = fabs(weights) < 4.0f * LEAST_WEIGHT ? 0.0f : weights;
+    }
+    return pixels;
+}
+
+// Runs the colour steps on the vector at a column and row of the tile, and puts the border in the lanes that have it.
+INLINE CONVERTED convert_vector(TILE_MEMORY const float *sums, const picture *p, const colour_parameters *parameters,
+                                tile_place tile, int column, int row) {
+    const step_context context = {parameters, tile.left + column, (tile.top + row) * FIELDS + p->field};
+    CONVERTED pixels = STEPS(filtered_pixels(sums, column, row), &context);
+    const int y = clamp(context.y, 0, p->out.height - 1);
+    const range shown = {p->shown_columns.first, y >= p->shown_rows.first && y < p->shown_rows.end ? p->shown_columns.end : 0};
+    if (context.x < shown.first || context.x + LANES > shown.end) {
+        const ints colour = {{parameters->border[0], parameters->border[1], parameters->border[2], parameters->border[3]}};
+        const CONVERTED border = BORDER(colour, &context);
+        const vint x = max(context.x + lane_numbers(), (vint)0);
+        EACH_CHANNEL(c) pixels.c[c] = x >= shown.first && x < shown.end ? pixels.c[c] : border.c[c];
+    }
+    return pixels;
+}
+
+// The output frame, cut off at the tile's right and lower edges so that the writer stores nothing beyond them.
+INLINE target target_of(global uchar *out_buffer, const picture *p, tile_place tile, local void *staging) {
+    target out = target_in(out_buffer, p->out, p->rows, staging);
+    out.width = min(out.width, tile.left + p->tile_width);
+    out.rows.end = min(out.rows.end, (tile.top + p->tile_height) * FIELDS);
+    return out;
+}
+
+// write_columns() converts and writes a range of the tile's columns, in the block that starts at the tile's `row`.
+#if OUT_SUB_X > 1
+INLINE void convert_block(converted_block *to, TILE_MEMORY const float *sums, const picture *p,
+                          const colour_parameters *parameters, tile_place tile, int column, int row) {
+    floats rows[ROWS_ABOVE + BLOCK_ROWS];
+    UNROLL for (int i = -ROWS_ABOVE; i < BLOCK_ROWS; i++)
+        rows[ROWS_ABOVE + i] = convert_vector(sums, p, parameters, tile, column, row + i);
+    filter_chroma_vertically(to, rows, p->out.width - tile.left - column);
+    keep_luma_and_alpha(to, rows, p->out.width - tile.left - column);
+}
+
+INLINE void write_columns(const target *out, TILE_MEMORY const float *sums, const picture *p,
+                          const colour_parameters *parameters, tile_place tile, range columns, int row) {
+    converted_block left = {0}, block;
+    if (DOWN_X == COSITED) convert_block(&left, sums, p, parameters, tile, columns.first - LANES, row);
+    for (int column = columns.first; column < columns.end; column += LANES) {
+        convert_block(&block, sums, p, parameters, tile, column, row);
+        write_block(out, &left, &block, parameters, tile.left + column, tile.top + row, p->field);
+        left = block;
+    }
+}
+#else
+INLINE void write_columns(const target *out, TILE_MEMORY const float *sums, const picture *p,
+                          const colour_parameters *parameters, tile_place tile, range columns, int row) {
+    for (int column = columns.first; column < columns.end; column += LANES) {
+        const ints samples = convert_vector(sums, p, parameters, tile, column, row);
+        write_pixels(out, &samples, tile.left + column, (tile.top + row) * FIELDS + p->field);
+    }
+}
+#endif

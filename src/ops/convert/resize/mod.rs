@@ -1,0 +1,167 @@
+//! The conversion that moves pixels. `cl/resize_taps.cl` describes the kernel.
+//!
+//! For each picture, `parameters` works out its axes, and `tiling` how its work is dealt out to work-groups. A single
+//! picture's parameters are an argument of the launch. Those of a list are uploaded first.
+
+mod list_buffer;
+mod parameters;
+mod program;
+mod shapes;
+mod tiling;
+
+use std::sync::Arc;
+
+use bytemuck::Zeroable;
+use smallvec::SmallVec;
+
+use super::conversion::Conversion;
+use crate::device::{Argument, Buffer, Extent, Fence, Queues};
+use crate::error::{Result, get_or_try};
+use crate::ops::frame_layout::FrameBuffers;
+use crate::ops::pixel_kernel::PixelKernel;
+use crate::ops::{Launches, Picture};
+use list_buffer::ListBuffer;
+use parameters::PictureParameters;
+use program::{MOST_LISTED_BUFFERS, Variant};
+use shapes::Shapes;
+use tiling::{Dispatch, TileLimits};
+
+#[derive(Default)]
+pub(super) struct Resize {
+    kernels: Vec<(Variant, PixelKernel)>,
+    shapes: Shapes,
+    list: ListBuffer,
+    /// Where sliced tiles leave their sums between the two launches.
+    slice_sums: Option<Arc<Buffer>>,
+}
+
+impl Resize {
+    /// Builds the program for single pictures, and runs it once with nothing to do, since some drivers only compile then.
+    pub fn prepare(&mut self, conversion: &Conversion, queues: &Arc<Queues>, keeps_places: bool) -> Result<()> {
+        let variant = Variant::for_one(conversion, conversion.output.may_be_interlaced(), keeps_places);
+        let kernel = kernel_for(&mut self.kernels, conversion, variant)?;
+        if kernel.has_run() {
+            return Ok(());
+        }
+        let launches = &mut Launches::new(queues, Fence::default());
+        let nothing = Dispatch::of_one_group(PictureParameters::zeroed());
+        let none = FrameBuffers::default();
+        launch(
+            kernel,
+            launches,
+            conversion,
+            [&none; 2],
+            [Argument::NoBuffer; 2],
+            variant.is_listed.then_some(&mut self.list),
+            &nothing,
+        )
+    }
+
+    pub fn enqueue_one(&mut self, conversion: &Conversion, launches: &mut Launches, picture: &Picture) -> Result<()> {
+        let keeps_places = conversion.keeps_places(&picture.geometry, picture.source.picture_size());
+        let variant = Variant::for_one(conversion, picture.target.interlaced, keeps_places);
+        self.enqueue(conversion, launches, variant, std::slice::from_ref(picture))
+    }
+
+    /// This is one launch, unless the sources lie in more buffers than a kernel takes, or only some are interlaced.
+    pub fn enqueue_list(
+        &mut self,
+        conversion: &Conversion,
+        launches: &mut Launches,
+        pictures: &[Picture],
+    ) -> Result<()> {
+        for mut rest in pictures.chunk_by(|a, b| a.target.interlaced == b.target.interlaced) {
+            let variant = Variant::for_list(rest[0].target.interlaced);
+            while !rest.is_empty() {
+                let mut sources = FrameBuffers::default();
+                let count = rest.iter().take_while(|picture| {
+                    sources.add_source(picture.source, &conversion.input.format);
+                    sources.extents.len() <= MOST_LISTED_BUFFERS
+                });
+                let (together, later) = rest.split_at(count.count());
+                self.enqueue(conversion, launches, variant, together)?;
+                rest = later;
+            }
+        }
+        Ok(())
+    }
+
+    fn enqueue(
+        &mut self,
+        conversion: &Conversion,
+        launches: &mut Launches,
+        variant: Variant,
+        pictures: &[Picture],
+    ) -> Result<()> {
+        self.shapes.update(conversion)?;
+        let (mut sources, mut targets) = (FrameBuffers::default(), FrameBuffers::default());
+        let mut dispatch = Dispatch::default();
+        for picture in pictures {
+            let layouts = [
+                sources.add_source(picture.source, &conversion.input.format),
+                targets.add_target(picture.target, &conversion.output.format),
+            ];
+            for field in 0..variant.fields {
+                dispatch.pictures.push(PictureParameters::new(
+                    conversion,
+                    variant,
+                    &self.shapes,
+                    picture,
+                    layouts,
+                    field,
+                )?);
+            }
+        }
+        let kernel = kernel_for(&mut self.kernels, conversion, variant)?;
+        kernel.select(&sources, &targets)?;
+        let slices = dispatch.deal_out(&TileLimits::new(conversion, variant, kernel));
+
+        let slice_bytes = slices.as_ref().map(|slices| 4 * slices.sum_floats);
+        let slice_sums = slice_bytes.map(|bytes| {
+            self.slice_sums.take_if(|buffer| buffer.size() < bytes);
+            let buffer = get_or_try(&mut self.slice_sums, || Buffer::on_device(&conversion.device, bytes))?;
+            Ok(Argument::Buffer(Extent::first_bytes(buffer, bytes)))
+        });
+        let tables = [self.shapes.argument(), slice_sums.transpose()?.unwrap_or(Argument::NoBuffer)];
+        for dispatch in [&dispatch].into_iter().chain(slices.as_ref().map(|slices| &slices.second_launch)) {
+            let list = variant.is_listed.then_some(&mut self.list);
+            launch(kernel, launches, conversion, [&sources, &targets], tables, list, dispatch)?;
+        }
+        Ok(())
+    }
+}
+
+fn kernel_for<'a>(
+    kernels: &'a mut Vec<(Variant, PixelKernel)>,
+    conversion: &Conversion,
+    variant: Variant,
+) -> Result<&'a mut PixelKernel> {
+    let index = match kernels.iter().position(|(built, _)| *built == variant) {
+        Some(index) => index,
+        None => {
+            kernels.push((variant, program::build(conversion, variant)?));
+            kernels.len() - 1
+        }
+    };
+    Ok(&mut kernels[index].1)
+}
+
+/// `tables` are the filters' shapes and the slices' sums. `list` is given if the kernel takes its pictures from a buffer.
+fn launch(
+    kernel: &mut PixelKernel,
+    launches: &mut Launches,
+    conversion: &Conversion,
+    [sources, targets]: [&FrameBuffers; 2],
+    [shapes, slice_sums]: [Argument; 2],
+    list: Option<&mut ListBuffer>,
+    dispatch: &Dispatch,
+) -> Result<()> {
+    let first_picture = ListBuffer::first_picture(dispatch);
+    let pictures: SmallVec<[Argument; 2]> = match list {
+        Some(list) => [Argument::Buffer(list.upload(launches, dispatch)?), Argument::value(&first_picture)].into(),
+        None => SmallVec::from_slice(&[Argument::value(&dispatch.pictures[0])]),
+    };
+    let [across, down] = kernel.group();
+    let rest = [&[shapes, slice_sums, Argument::value(&conversion.parameters)], &pictures[..]];
+    kernel.launch_selected(launches, sources, targets, rest, [dispatch.groups as usize * across, down])
+}

@@ -1,0 +1,131 @@
+//! Building the resize kernel.
+
+use crate::colour::{self, Arrival, Step};
+use crate::error::Result;
+use crate::format::Model;
+use crate::log::log;
+use crate::ops::convert::conversion::{Conversion, TwoTapFilter};
+use crate::ops::pixel_kernel::{Expected, PixelKernel, lanes_for, widest_row};
+use crate::ops::program::{LocalMemory, ProgramSource, cl_files};
+
+/// The largest tile that a work-group makes, in pixels across and down.
+const GPU_TILE: [usize; 2] = [64, 16];
+pub const CPU_TILE: [usize; 2] = [256, 32];
+/// OpenCL 1.2 has no pointers within buffers, so each source buffer of a list is an argument of its own.
+pub const MOST_LISTED_BUFFERS: usize = 32;
+
+/// What selects the kernel's code, beside the conversion itself.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Variant {
+    /// 2 for interlaced output, whose fields are two pictures. Otherwise 1.
+    pub fields: u32,
+    /// Whether the pictures' parameters are in a buffer.
+    pub is_listed: bool,
+    pub takes_many_sources: bool,
+    /// Whether the colour steps come before the filter. That is for RGB to subsampled YUV of the same size, with a
+    /// wide chroma filter, which can then go straight from the converted pixels to the output's chroma samples.
+    pub converts_first: bool,
+}
+
+impl Variant {
+    pub fn for_one(conversion: &Conversion, interlaced: bool, keeps_places: bool) -> Self {
+        let converts_first = keeps_places
+            && conversion.downsamples_chroma_widely()
+            && !conversion.input.format.is_subsampled()
+            && !conversion.converts_light;
+        Self { fields: 1 + u32::from(interlaced), is_listed: interlaced, takes_many_sources: false, converts_first }
+    }
+
+    pub fn for_list(interlaced: bool) -> Self {
+        Self { fields: 1 + u32::from(interlaced), is_listed: true, takes_many_sources: true, converts_first: false }
+    }
+
+    /// Whether chroma is filtered straight to the output's chroma samples, and not to every pixel first.
+    pub fn filters_chroma_directly(&self, conversion: &Conversion) -> bool {
+        let has_own_chroma = conversion.input.format.model == Model::Yuv && !conversion.mixes_luma_and_chroma;
+        conversion.output.format.is_subsampled() && has_own_chroma || self.converts_first
+    }
+
+    /// The filters of `cl/chroma_down.cl` that follow the resizing, along x and along y.
+    pub fn chroma_down(&self, conversion: &Conversion) -> [TwoTapFilter; 2] {
+        match self.filters_chroma_directly(conversion) {
+            true => [TwoTapFilter::Nearest; 2],
+            false => conversion.output_chroma.map(|grid| TwoTapFilter::for_grid(conversion.settings.chroma.down, grid)),
+        }
+    }
+}
+
+pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
+    let Conversion { device, input, output, settings, .. } = conversion;
+    let arrival = if variant.converts_first { Arrival::ConvertedFirst } else { Arrival::Resized };
+    let steps = colour::plan(input, output, &settings.colour, arrival);
+    log!(Info, "{input} to {output}: {steps}");
+    let (before_filter, after_filter) = steps.split(Step::Resize);
+    let border = colour::plan_border(input, output, &settings.colour).split(Step::SubsampleChroma).0;
+    let is_weighted =
+        settings.colour.carries_alpha(input, output) && settings.filter.is_some() && !variant.converts_first;
+    let [down_x, down_y] = variant.chroma_down(conversion);
+
+    let kernel_file = if device.is_cpu() { cl_files!["resize_on_cpu"] } else { cl_files!["resize_on_gpu"] };
+    let shared_files = cl_files!["colour", "light", "chroma_down", "resize_taps", "resize_tile"];
+    let mut source = conversion
+        .with_steps(ProgramSource::new(device, c"resize", kernel_file).preceded_by(shared_files), &after_filter)
+        .define("DECODE(pixels)", before_filter.expression())
+        .define("BORDER(pixels, context)", border.expression())
+        .define("CONVERTED", border.result_type())
+        .define("FIELDS", variant.fields)
+        .define("BLOCK_ROWS", output.format.subsampling.1)
+        .define("DOWN_X", down_x as u8)
+        .define("DOWN_Y", down_y as u8)
+        .flag("CHROMA_DIRECT", variant.filters_chroma_directly(conversion))
+        .flag("ALPHA_WEIGHTED", is_weighted)
+        .flag("LISTED", variant.is_listed);
+    source.lanes = lanes_for(device, &output.format, 4);
+    source = if device.is_cpu() {
+        source.define("TILE_WIDTH", CPU_TILE[0]).define("TILE_HEIGHT", CPU_TILE[1]).define("TILE_MEMORY", "private")
+    } else {
+        with_local_memory(source, conversion, variant, is_weighted)
+    };
+    let (from, to) = (Expected::frames(input), Some(Expected::frames(output)));
+    match variant.takes_many_sources {
+        true => PixelKernel::with_source_buffers(source, from, to, MOST_LISTED_BUFFERS),
+        false => PixelKernel::new(source, from, to),
+    }
+}
+
+/// On a GPU, each work-item writes one block of the tile, so the tile shrinks with the work-group.
+fn with_local_memory(
+    mut source: ProgramSource,
+    conversion: &Conversion,
+    variant: Variant,
+    is_weighted: bool,
+) -> ProgramSource {
+    let (input, output, lanes) = (&conversion.input.format, &conversion.output.format, source.lanes);
+    let (is_direct, block_rows) = (variant.filters_chroma_directly(conversion), output.subsampling.1 as usize);
+    let channels = input.channels().len();
+    let chroma_weights = usize::from(is_weighted && (input.is_subsampled() || is_direct));
+    // These are floats for each work-item. Directly filtered chroma takes no more than one row of luma does.
+    let tile = lanes
+        * (chroma_weights * block_rows
+            + if is_direct { (channels - 2) * block_rows + 1 } else { channels * block_rows });
+    let margins =
+        tile / 12 + if variant.chroma_down(conversion).contains(&TwoTapFilter::Cosited) { tile / 4 } else { 0 };
+    let chunk = tune("CHUNK", 4) * lanes;
+    let chunk = chunk.max(widest_row(output, lanes) / 4);
+    // The taps of a tile's columns and rows take 16 bytes each, in each of two passes.
+    let per_group = 2 * 16 * (GPU_TILE[0] + lanes + GPU_TILE[1] + block_rows);
+    source.local_memory =
+        LocalMemory { per_item: 4 * (tile + margins + chunk), per_group, budget: 40 << 10, includes_staging: true };
+    source.group = [GPU_TILE[0] / lanes, GPU_TILE[1] / block_rows];
+    source
+        .define("TILE_WIDTH", "(GROUP_X * LANES)")
+        .define("TILE_HEIGHT", "(GROUP_Y * BLOCK_ROWS)")
+        .define("TILE_MEMORY", "local")
+        .define("CHUNK_FLOATS_PER_ITEM", chunk)
+        .define("TOGETHER", tune("TOGETHER", 2))
+        .define("TAP_UNROLL", format!("_Pragma(\"unroll {}\")", tune("UNROLL", 2)))
+}
+
+pub fn tune(name: &str, default: usize) -> usize {
+    std::env::var(format!("GV_{name}")).map_or(default, |text| text.parse().unwrap())
+}
