@@ -78,6 +78,7 @@ pub struct Stream {
     own: Vec<gst::Buffer>,
     rotation: usize,
     pushed: usize,
+    before_each_frame: Box<dyn Fn(usize) + Send>,
 }
 
 impl Stream {
@@ -118,6 +119,7 @@ impl Stream {
             own: Vec::new(),
             rotation,
             pushed: 0,
+            before_each_frame: Box::new(drop),
         };
         stream.source.set_active(true).ok()?;
         stream.source.link_full(&bin.static_pad("sink")?, gst::PadLinkCheck::empty()).ok()?;
@@ -137,6 +139,13 @@ impl Stream {
         let rounds = if supply == Supply::Recycled && elements.starts_with("gpu") { 4 } else { 1 };
         (0..rounds * rotation + 8).try_for_each(|_| stream.push(false))?;
         Some(stream)
+    }
+
+    /// `change` gets the first element and the frame's number.
+    pub fn before_each_frame(&mut self, change: impl Fn(&gst::Element, usize) + Send + 'static) {
+        let ghost = self.source.peer().and_downcast::<gst::GhostPad>();
+        let element = ghost.and_then(|ghost| ghost.target()?.parent_element()).expect("the stream should be linked");
+        self.before_each_frame = Box::new(move |frame| change(&element, frame));
     }
 
     fn negotiate_pool(&self) -> Option<gst::BufferPool> {
@@ -190,6 +199,7 @@ impl Stream {
                 self.own[self.pushed % self.rotation].clone().into_mapped_buffer_readable().ok()?,
             ),
         };
+        (self.before_each_frame)(self.pushed);
         self.pushed += 1;
         self.source.push(buffer).ok().map(drop)
     }

@@ -51,11 +51,13 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 17] = [
+const PARTS: [Part; 19] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
     ("tensor", scaling::tensor),
+    ("resizing", scaling::resident),
+    ("zoom", scaling::zoom),
     ("ratios", scaling::ratios),
     ("features", features::all),
     ("overhead", parts::overhead),

@@ -1,6 +1,8 @@
 //! The parts of the benchmark that time `gpuconvertscale`.
 
-use crate::drive::Supply;
+use std::time::Duration;
+
+use crate::drive::{Stream, Supply, median};
 use crate::jobs::{HD, Job, Size, UHD};
 use crate::limits::Hardware;
 use crate::parts::{element_peers, input_for, lowest, plugin, row, wall};
@@ -84,6 +86,49 @@ pub fn tensor(session: &mut Session) {
     });
     let rows = rows.collect();
     session.report.table("The tensor job, resident", &["gpuvision", "NPP", "PyTorch", "Speed-up"], rows);
+}
+
+/// With input and output on the device, where the kernel alone sets the pace.
+pub fn resident(session: &mut Session) {
+    let jobs = [HD, UHD].into_iter().flat_map(|size| {
+        [
+            Job::scale("NV12", size, "RGB", SMALL),
+            Job::scale("NV12", size, "RGB", SMALL).with(|job| job.method = "bilinear"),
+            Job::scale("NV12", size, "NV12", (1280, 720)),
+            Job::scale("NV12", size, "BGRx", (2560, 1440)).with(|job| job.method = "lanczos"),
+            Job::scale("BGRx", size, "NV12", (1280, 720)),
+            Job::scale("I420", size, "RGB", (417, 233)).with(|job| job.method = "catrom"),
+            Job::scale("NV12", size, "NV12", (size.1, size.0)).with(|job| job.turn = "90r"),
+            Job::tensor(size, "bilinear2"),
+            Job::tensor(size, "bilinear"),
+            Job::tensor(size, "lanczos"),
+        ]
+    });
+    let rows = session.select(jobs).into_iter().map(|job| {
+        let ours = plugin(&job, &input_for(&job), Supply::Resident, false);
+        row(&job, [Some(ours.timing.wall), Some(ours.rate())], None, 1.0)
+    });
+    let rows = rows.collect();
+    session.report.table("Resizing, resident", &["gpuvision", "GB/s", ""], rows);
+}
+
+/// A crop that changes on every frame, beside one that is set to the same value on every frame.
+pub fn zoom(session: &mut Session) {
+    let jobs = ["bilinear2", "lanczos"]
+        .map(|method| Job::scale("NV12", HD, "RGB", SMALL).with(|job| (job.method, job.crop) = (method, [64; 4])));
+    let rows = session.select(jobs).into_iter().map(|job| {
+        let mut stream =
+            Stream::open(&job.elements(), &input_for(&job), Supply::Resident, 1).expect("the job should run");
+        let [fixed, moving] = [0, 1].map(|step| {
+            stream.before_each_frame(move |element, frame| {
+                gst::prelude::ObjectExt::set_property(element, "crop-left", 64 + step * (frame % 8) as i32)
+            });
+            median((0..3).filter_map(|_| Some(stream.run(Duration::from_millis(80))?.1)).collect())
+        });
+        row(&job, [Some(fixed), Some(moving)], Some(fixed), moving)
+    });
+    let rows = rows.collect();
+    session.report.table("A zoom, resident", &["A fixed crop", "A new crop on each frame", "Fixed over moving"], rows);
 }
 
 /// Awkward ratios and depths, each beside a round 8-bit job that moves about as many bytes.

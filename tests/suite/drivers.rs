@@ -27,12 +27,12 @@ fn a_broken_kernel_is_caught_before_the_first_frame() {
     let info = list_devices().unwrap().into_iter().find(|device| device.name == name).unwrap();
     info.check().unwrap();
     let faults = [
-        ("IN_OFFSET(c) + ((i) * times", "((i) * times", "moving pixels"),
-        ("((i) + by + LANES) % LANES", "(i)", "moving lanes"),
+        ("IN_OFFSET(c) + sample * IN_STEP(c)", "sample * IN_STEP(c)", "moving pixels"),
+        ("(i + by + LANES) % LANES", "i", "moving lanes"),
         ("(vfloat)factor, (vfloat)ROUNDER)", "(vfloat)(factor * 1.001f), (vfloat)ROUNDER)", "rounding floats"),
         ("_rte)", "_rtz)", "half floats"),
         ("atomic_inc(&items)", "", "barriers and atomics"),
-        ("KERNEL proof", "KERNEL KERNEL", "compiler refused"),
+        ("KERNEL self_test", "KERNEL KERNEL", "compiler refused"),
     ];
     for (index, (right, wrong, reason)) in faults.into_iter().enumerate() {
         let device = format!("{}@{}", own_context(&format!("broken-{index}")).split('@').next().unwrap(), info.index);

@@ -1,7 +1,7 @@
 //! The elements, tested from outside.
 //!
 //! They run on the device that `GST_GPUVISION_DEVICE` names. `scripts/test` runs the suite twice,
-//! once with the device posing as one with the other kind of memory.
+//! once with the device simulating one with the other kind of memory.
 
 #[allow(dead_code)]
 #[path = "../support/mod.rs"]
@@ -21,6 +21,7 @@ mod encoders;
 mod fields;
 mod integral;
 mod light;
+mod lists;
 mod mosaics;
 mod negotiation;
 mod neighbours;

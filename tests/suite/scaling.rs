@@ -111,6 +111,37 @@ fn extreme_ratios_and_wide_frames_are_right() {
     }
 }
 
+/// A table of weights for every output column would take gigabytes here.
+#[test]
+fn a_thin_picture_in_a_wide_border_takes_memory_in_proportion_to_its_frames() {
+    let (mut rng, selector) = (seeded(226), own_context("thin"));
+    for (from, size, to) in
+        [("GRAY8", (4096, 2048), "20000,height=2"), ("GRAY8,pixel-aspect-ratio=1/1000", (32767, 64), "32767,height=1")]
+    {
+        let frame = Frame::random(&caps(from, size.0, size.1), &mut rng);
+        let mut rig =
+            scaler(&format!("device={selector} fit=contain"), &format!("GRAY8,width={to},pixel-aspect-ratio=1/1"));
+        let made = rig.run(&frame);
+        let shown: Vec<_> = made.row(0, 0).iter().filter(|&&grey| grey != 0).collect();
+        assert!((1..=4).contains(&shown.len()) && shown.iter().all(|grey| (126..=129).contains(*grey)), "{shown:?}");
+        assert!((Hooks::of(&selector).read(Counter::LiveBytes) as usize) < 4 * frame.bytes.len());
+    }
+}
+
+/// Some drivers only compile a program at its first launch, so building it ahead is not enough.
+#[test]
+fn the_resize_kernel_has_already_run_when_a_zoom_ends_passthrough() {
+    let (mut rng, selector) = (seeded(227), own_context("first-zoom"));
+    let mut rig = scaler(&format!("device={selector}"), "NV12,width=96,height=64");
+    let (frame, hooks) = (Frame::random(&caps("NV12", 96, 64), &mut rng), Hooks::of(&selector));
+    assert_eq!(rig.run(&frame).bytes, frame.bytes);
+    let builds = hooks.read(Counter::Builds);
+    assert_eq!((hooks.read(Counter::Launches), hooks.read(Counter::UploadedBytes)), (1, 0));
+    rig.element("scaler").set_property("crop-left", 10);
+    assert_ne!(rig.run(&frame).bytes, frame.bytes);
+    assert_eq!((hooks.read(Counter::Launches), hooks.read(Counter::Builds)), (2, builds));
+}
+
 /// The second frame reuses the first one's memory, so rows that are not uploaded show.
 #[test]
 fn large_frames_are_right_in_stripes_and_a_crop_uploads_only_its_rows() {
