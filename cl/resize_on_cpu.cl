@@ -16,6 +16,8 @@ enum {
 // The taps of each sample along one axis of the tile, in one pass.
 typedef struct {
     tile_axis along;
+    // The input samples that this work-group filters.
+    range inputs;
     taps taps[LONGEST_SIDE];
     // Each sample has this many entries in `weights`. It is 0 if they would not fit, and are worked out when needed.
     int width;
@@ -37,8 +39,9 @@ INLINE void tabulate(tap_table *table, tile_axis along, global const float2 *sha
     const int count = count_of(along.samples);
     int width = 0;
     table->along = along;
+    table->inputs = own_slice(&along, inputs_of(&along.axis, along.samples));
     NO_UNROLL for (int i = 0; i < count; i++) {
-        table->taps[i] = taps_of(&along.axis, shapes, along.samples.first + i, along.inputs);
+        table->taps[i] = taps_within(taps_of(&along.axis, shapes, along.samples.first + i), table->inputs);
         width = max(width, table->taps[i].count);
     }
     table->width = count * width <= MOST_WEIGHTS ? width : 0;
@@ -156,16 +159,16 @@ typedef struct { vfloat chunk[CHUNK_COLUMNS], band[IN_CHANNELS][LONGEST_SIDE]; }
 
 INLINE void filter_pass(float *sums, band_space *space, const source *in, const picture *p, global const float2 *shapes,
                         int pass, const direction *across, const direction *down) {
-    const range inputs = across->table->along.inputs;
+    const range inputs = across->table->inputs;
     // Even an empty slice takes one chunk, which sets its sums to 0.
     const int first = min(inputs.first, inputs.end - 1) & -LANES;
     NO_UNROLL for (int top = 0; top < down->count; top += LANES) {
         const int next_band = down->table->along.samples.first + top + LANES;
-        const range next_rows = input_of(&down->table->along.axis, (range){next_band, next_band + LANES});
+        const range next_rows = inputs_of(&down->table->along.axis, (range){next_band, next_band + LANES});
         NO_UNROLL for (int start = first; start < inputs.end; start += chunk_width(pass)) {
             const range columns = {start, min(start + chunk_width(pass), inputs.end)};
             filter_vertically(space->chunk, in, p, shapes, pass, down, top, columns);
-            if (p->task == MAKE_TILE) prefetch_rows(in, pass, columns, next_rows);
+            if (task_of(p) == MAKE_TILE) prefetch_rows(in, pass, columns, next_rows);
             filter_horizontally(space->band, space->chunk, shapes, pass, across, columns, start == first);
         }
         NO_UNROLL for (int c = 0; c < IN_CHANNELS; c++)
@@ -188,11 +191,11 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
 
     // The work-item's tiles lie one below the other, so they share the taps of their columns.
     tile_place tile = first_tile(&p);
-    NO_UNROLL for (int pass = 0; pass < PASSES && p.task != ADD_SLICES; pass++)
+    NO_UNROLL for (int pass = 0; pass < PASSES && task_of(&p) != ADD_SLICES; pass++)
         tabulate(&column_taps[pass], columns_of(&p, tile, pass), shapes);
 
     NO_UNROLL for (int n = 0; n < p.tiles_per_group && tile.top * FIELDS < p.rows.end; n++, tile.top += p.tile_height) {
-        if (p.task != ADD_SLICES && shows_picture(&p, tile)) {
+        if (task_of(&p) != ADD_SLICES && shows_picture(&p, tile)) {
             NO_UNROLL for (int pass = 0; pass < PASSES; pass++) tabulate(&row_taps[pass], rows_of(&p, tile, pass), shapes);
             UNROLL for (int pass = 0; pass < PASSES; pass++) {
                 const direction along_x = {&column_taps[pass], count_of(column_taps[pass].along.samples), 1};
@@ -201,8 +204,7 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
                 filter_pass(sums, &space, &in, &p, shapes, pass, &across, &down);
             }
         }
-        if (p.task != MAKE_TILE && shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
-        if (p.task == FILTER_SLICE) return;
+        if (task_of(&p) != MAKE_TILE && shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
         const target out = target_of(out_buffer, &p, tile, 0);
         for (int row = 0; (tile.top + row) * FIELDS < out.rows.end; row += BLOCK_ROWS)
             write_columns(&out, sums, &p, &parameters, tile, (range){0, out.width - tile.left}, row);

@@ -12,7 +12,22 @@ enum {
 };
 
 // The taps of each column and each row of the tile, in one pass.
-typedef struct { taps columns[MOST_COLUMNS], rows[MOST_ROWS]; } tile_taps;
+typedef struct {
+    taps columns[MOST_COLUMNS], rows[MOST_ROWS];
+    // The input samples within reach of the first and the last column, and of the first and the last row.
+    range outer_columns[2], outer_rows[2];
+} tile_taps;
+
+// The work-items from `first_item` on take one sample each. Each call names other work-items, so the calls overlap.
+INLINE void find_taps(local taps *to, local range *outer, const tile_axis *a, global const float2 *shapes, int first_item) {
+    const int own = (item_in_group() - first_item) & (GROUP_ITEMS - 1), count = count_of(a->samples);
+    NO_UNROLL for (int i = own; i < count; i += GROUP_ITEMS) {
+        const range inputs = inputs_of_sample(&a->axis, a->samples.first + i);
+        if (i == 0) outer[0] = inputs;
+        if (i == count - 1) outer[1] = inputs;
+        to[i] = taps_of(&a->axis, shapes, a->samples.first + i);
+    }
+}
 
 // The tile as one of the two filters sees it.
 typedef struct {
@@ -20,14 +35,12 @@ typedef struct {
     local const taps *taps;
     // The number of samples that the filter makes, and how many floats apart they lie in the tile.
     int count, spacing;
+    // The input samples that this work-group filters.
     range inputs;
 } direction;
 
-// The work-items from `first_item` on take one sample each. Each call names other work-items, so the calls overlap.
-INLINE void find_taps(local taps *to, const tile_axis *a, global const float2 *shapes, int first_item) {
-    const int own = (item_in_group() - first_item) & (GROUP_ITEMS - 1);
-    for (int i = own; i < count_of(a->samples); i += GROUP_ITEMS)
-        to[i] = taps_of(&a->axis, shapes, a->samples.first + i, a->inputs);
+INLINE direction direction_of(const tile_axis *a, local const taps *taps, local const range *outer, int spacing) {
+    return (direction){a->axis.filter, taps, count_of(a->samples), spacing, own_slice(a, spanning(outer[0], outer[1]))};
 }
 
 // Cell `index` of a grid that is `width` cells wide. A float divides these small numbers exactly, and much faster.
@@ -41,14 +54,15 @@ INLINE int2 cell_at(int index, int width) {
 INLINE void filter_vertically(local vfloat *chunk, const source *in, const picture *p, global const float2 *shapes,
                               int pass, const direction *down, int start, int vectors) {
     // A lone channel is taken two vectors at a time, so that they share the work of finding each weight.
-    const int together = popcount(channels_of(pass)) == 1 ? TOGETHER : 1, across = (vectors + together - 1) / together;
-    for (int index = item_in_group(); index < across * down->count; index += GROUP_ITEMS) {
+    const int together = popcount(channels_of(pass)) == 1 ? 2 : 1, across = (vectors + together - 1) / together;
+    NO_UNROLL for (int index = item_in_group(); index < across * down->count; index += GROUP_ITEMS) {
         const int2 cell = cell_at(index, across);
         const int own[2] = {cell.x, min(cell.x + across, vectors - 1)};
-        const taps t = down->taps[cell.y];
+        const taps t = taps_within(down->taps[cell.y], down->inputs);
         floats sums[2] = {{{0}}};
         float distance = t.distance;
-        TAP_UNROLL for (int y = t.first; y < t.first + t.count; y++, distance += 1.0f) {
+        #pragma unroll 2
+        for (int y = t.first; y < t.first + t.count; y++, distance += 1.0f) {
             const float weight = weight_at(&down->filter, shapes, distance);
             UNROLL for (int i = 0; i < together; i++)
                 add_weighted(&sums[i], read_for_filter(in, p, pass, start + own[i] * LANES, y), weight, pass);
@@ -61,16 +75,18 @@ INLINE void filter_vertically(local vfloat *chunk, const source *in, const pictu
 }
 
 // Adds to each of the tile's sums those of its horizontal taps that lie in the chunk, which holds `columns` of the input.
-INLINE void filter_horizontally(local float *sums, local const float *chunk, global const float2 *shapes, int pass,
+INLINE void filter_horizontally(local float *sums, local const vfloat *chunk_vectors, global const float2 *shapes, int pass,
                                 const direction *across, const direction *down, range columns, bool is_first_chunk) {
+    local const float *chunk = (local const float *)chunk_vectors;
     const int channels = channels_of(pass), bands = (down->count + ROWS_TOGETHER - 1) / ROWS_TOGETHER;
-    for (int index = item_in_group(); index < across->count * bands; index += GROUP_ITEMS) {
+    const range window = {max(columns.first, across->inputs.first), min(columns.end, across->inputs.end)};
+    NO_UNROLL for (int index = item_in_group(); index < across->count * bands; index += GROUP_ITEMS) {
         const int2 cell = cell_at(index, across->count);
         const int top = cell.y * ROWS_TOGETHER;
-        const taps t = across->taps[cell.x];
-        const int first = max(t.first, columns.first), end = min(t.first + t.count, columns.end);
-        float added[ROWS_TOGETHER][4] = {{0}}, distance = t.distance + (first - t.first);
-        for (int x = first; x < end; x++, distance += 1.0f) {
+        const taps t = taps_within(across->taps[cell.x], window);
+        float added[ROWS_TOGETHER][4] = {{0}}, distance = t.distance;
+        #pragma unroll 2
+        for (int x = t.first; x < t.first + t.count; x++, distance += 1.0f) {
             const float weight = weight_at(&across->filter, shapes, distance);
             UNROLL for (int row = 0; row < ROWS_TOGETHER; row++)
                 UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
@@ -93,30 +109,36 @@ INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in
     const int chunk_width = CHUNK_FLOATS / LANES / (popcount(channels_of(pass)) * down->count) * LANES;
     // Even an empty slice takes one chunk, which sets its sums to 0.
     const int first = min(across->inputs.first, across->inputs.end - 1) & -LANES;
-    for (int start = first; start < across->inputs.end; start += chunk_width) {
+    NO_UNROLL for (int start = first; start < across->inputs.end; start += chunk_width) {
         const int vectors = (min(across->inputs.end - start, chunk_width) + LANES - 1) / LANES;
-        filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
+        // Both branches do the same. Compiled apart, neither has a test of the filter's shape in its innermost loop.
+        if (down->filter.shape == TRIANGLE) filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
+        else filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         barrier(CLK_LOCAL_MEM_FENCE);
         const range columns = {start, start + vectors * LANES};
-        filter_horizontally(sums, (local const float *)chunk, shapes, pass, across, down, columns, start == first);
+        const bool is_first = start == first;
+        if (across->filter.shape == TRIANGLE) filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
+        else filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
 
 INLINE void filter_tile(local float *sums, local vfloat *chunk, local tile_taps *all_taps, const source *in,
                         const picture *p, global const float2 *shapes, tile_place tile) {
-    direction along_x[PASSES], along_y[PASSES];
     UNROLL for (int pass = 0; pass < PASSES; pass++) {
         const tile_axis columns = columns_of(p, tile, pass), rows = rows_of(p, tile, pass);
-        find_taps(all_taps[pass].columns, &columns, shapes, 128 * pass);
-        find_taps(all_taps[pass].rows, &rows, shapes, 128 * pass + 96);
-        along_x[pass] = (direction){columns.axis.filter, all_taps[pass].columns, count_of(columns.samples), 1, columns.inputs};
-        along_y[pass] = (direction){rows.axis.filter, all_taps[pass].rows, count_of(rows.samples), pitch_of(pass), rows.inputs};
+        local tile_taps *taps = all_taps + pass;
+        // The columns take the first work-items, and the rows start at the next multiple of 32 that is always free.
+        find_taps(taps->columns, taps->outer_columns, &columns, shapes, GROUP_ITEMS / 2 * pass);
+        find_taps(taps->rows, taps->outer_rows, &rows, shapes, GROUP_ITEMS / 2 * pass + 96);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL for (int pass = 0; pass < PASSES; pass++) {
-        const direction across = p->swaps_axes ? along_y[pass] : along_x[pass];
-        const direction down = p->swaps_axes ? along_x[pass] : along_y[pass];
+        const tile_axis columns = columns_of(p, tile, pass), rows = rows_of(p, tile, pass);
+        local const tile_taps *taps = all_taps + pass;
+        const direction along_x = direction_of(&columns, taps->columns, taps->outer_columns, 1);
+        const direction along_y = direction_of(&rows, taps->rows, taps->outer_rows, pitch_of(pass));
+        const direction across = p->swaps_axes ? along_y : along_x, down = p->swaps_axes ? along_x : along_y;
         filter_pass(sums, chunk, in, p, shapes, pass, &across, &down);
     }
 }
@@ -132,12 +154,9 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, p.in);
     const tile_place tile = first_tile(&p);
 
-    if (p.task != ADD_SLICES && shows_picture(&p, tile)) filter_tile(sums, chunk, all_taps, &in, &p, shapes, tile);
-    if (p.task != MAKE_TILE) {
-        if (shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
-        if (p.task == FILTER_SLICE) return;
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
+    if (task_of(&p) != ADD_SLICES && shows_picture(&p, tile)) filter_tile(sums, chunk, all_taps, &in, &p, shapes, tile);
+    if (task_of(&p) != MAKE_TILE && shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
+    barrier(CLK_LOCAL_MEM_FENCE);
     // Each work-item writes one block.
     const target out = target_of(out_buffer, &p, tile, chunk);
     const int column = get_local_id(0) * LANES;

@@ -15,8 +15,8 @@
 
 // Positions along an axis are in fixed point, since a float is too coarse at column 30,000. Input sample j lies at j.
 enum { POSITION_FRACTION_BITS = 44 };
-// A filter's shape is tabulated at this many even steps from its centre to its radius.
-enum { SHAPE_STEPS = 960, TRIANGLE = -1 };
+// A filter's table has this many entries, which reach from its centre to a little beyond its radius.
+enum { SHAPE_ENTRIES = 1024, TRIANGLE = -1 };
 
 // A filter as it is stretched for one axis of one picture. This is `Filter` in src/resize/axis.rs.
 typedef struct {
@@ -56,12 +56,13 @@ typedef struct {
     float scale;
 } taps;
 
-// An entry of `shapes` holds a weight, and its slope for one step.
+// The weight of a sample within the filter's radius. Each entry of `shapes` is a straight line that fits the filter
+// around one step: x is its height at the centre, and y its slope for a step.
 INLINE float weight_at(const filter *f, global const float2 *shapes, float distance) {
-    if (f->shape == TRIANGLE) return MIN(f->radius - fabs(distance), f->ceiling);
-    const float position = fabs(distance) * f->steps_per_sample, rounded = position + ROUNDER;
-    const float2 entry = shapes[f->shape + min(as_int(rounded) - as_int(ROUNDER), (int)SHAPE_STEPS)];
-    return multiply_add(entry.y, position - (rounded - ROUNDER), entry.x);
+    if (f->shape == TRIANGLE) return fmin(f->radius - fabs(distance), f->ceiling);
+    const float steps = fabs(distance) * f->steps_per_sample;
+    const float2 line = (shapes + f->shape)[as_uint(steps + ROUNDER) % SHAPE_ENTRIES];
+    return multiply_add(line.y, steps, line.x);
 }
 
 // A position as a whole number and a fraction from 0 to 1.
@@ -86,27 +87,35 @@ INLINE range within_reach(const axis *a, position centre) {
     return (range){clamp(first, a->usable.first, nearest), clamp(last, nearest, a->usable.end - 1) + 1};
 }
 
+INLINE range spanning(range a, range b) { return (range){min(a.first, b.first), max(a.end, b.end)}; }
+
+INLINE range inputs_of_sample(const axis *a, int sample) { return within_reach(a, centre_of(a, sample)); }
+
 // All the input samples that a range of output samples takes. Taps move steadily one way, so its ends decide.
-INLINE range input_of(const axis *a, range samples) {
-    const range one = within_reach(a, centre_of(a, samples.first)), other = within_reach(a, centre_of(a, samples.end - 1));
-    return (range){min(one.first, other.first), max(one.end, other.end)};
+INLINE range inputs_of(const axis *a, range samples) {
+    return spanning(inputs_of_sample(a, samples.first), inputs_of_sample(a, samples.end - 1));
 }
 
-// The taps of one output sample, less those that lie outside `window`. A sample beyond the frame repeats the edge, and
-// a sample in the border has no taps.
-INLINE taps taps_of(const axis *a, global const float2 *shapes, int sample, range window) {
+// The taps of one output sample. A sample beyond the frame repeats the edge, and a sample in the border has no taps.
+INLINE taps taps_of(const axis *a, global const float2 *shapes, int sample) {
     const position centre = centre_of(a, sample);
     range inputs = within_reach(a, centre);
     float distance = (inputs.first - centre.whole) - centre.fraction, total = 0.0f;
-    for (int tap = 0; tap < inputs.end - inputs.first; tap++) total += weight_at(&a->filter, shapes, distance + tap);
-    if (a->reach == 0.0f || !(total > a->least_total)) {
+    NO_UNROLL for (int tap = 0; tap < count_of(inputs); tap++) total += weight_at(&a->filter, shapes, distance + tap);
+    // A lone tap has all the weight. It may lie beyond the radius, where a centre is outside the crop.
+    if (count_of(inputs) == 1 || !(total > a->least_total)) {
         inputs.first = nearest_to(a, centre);
         inputs.end = inputs.first + 1;
         distance = 0.0f;
         total = weight_at(&a->filter, shapes, 0.0f);
     }
-    const int in_frame = clamp(sample, 0, a->last_output), first = max(inputs.first, window.first);
+    const int in_frame = clamp(sample, 0, a->last_output);
     const bool is_shown = in_frame >= a->shown.first && in_frame < a->shown.end;
-    const int count = is_shown ? max(min(inputs.end, window.end) - first, 0) : 0;
-    return (taps){first, count, distance + (first - inputs.first), 1.0f / total};
+    return (taps){inputs.first, is_shown ? count_of(inputs) : 0, distance, 1.0f / total};
+}
+
+// Those of the taps that lie in a range of the input.
+INLINE taps taps_within(taps t, range window) {
+    const int first = max(t.first, window.first), end = min(t.first + t.count, window.end);
+    return (taps){first, max(end - first, 0), t.distance + (first - t.first), t.scale};
 }

@@ -11,6 +11,7 @@
 //   ALPHA_WEIGHTED            1 if colour is weighted by alpha, so that transparent pixels leave no fringe
 //   TILE_WIDTH, TILE_HEIGHT   the size of the largest tile
 //   TILE_MEMORY               the address space that holds it
+//   CAN_SLICE                 0 if every work-group's task is MAKE_TILE
 //   LISTED                    0 if the launch has one picture, as an argument. 1 if it has a list, in a buffer.
 
 // What a work-group does for its tile. Nearly always that is all of it. But where a few output pixels come from very
@@ -47,6 +48,8 @@ typedef struct {
     // How many slices a tile has along each axis of the output, and where in `slice_sums` this picture's sums begin.
     int slices_x, slices_y, first_sum;
 } picture;
+
+INLINE int task_of(const picture *p) { return CAN_SLICE ? p->task : MAKE_TILE; }
 
 #if LISTED
 // The buffer starts with the picture's number for each work-group. The pictures follow, from byte `first_picture` on.
@@ -106,16 +109,20 @@ INLINE int plane_start(int pass, int c) {
 typedef struct {
     // The output pixel at its corner, past the margin.
     int left, top;
-    // The slice of it that this group filters, or 0.
-    int slice;
+    // The slice of it that this group filters, along each axis. Both are 0 if the tile is not sliced.
+    int slice_x, slice_y;
 } tile_place;
 
 INLINE tile_place first_tile(const picture *p) {
-    const uint slices = p->task == FILTER_SLICE ? p->slices_x * p->slices_y : 1;
-    const uint group = get_group_id(0) - p->first_group, number = slices > 1 ? group / slices : group;
+    uint number = get_group_id(0) - p->first_group, slice_x = 0, slice_y = 0;
+    if (task_of(p) == FILTER_SLICE) {
+        slice_x = number % p->slices_x;
+        slice_y = number / p->slices_x % p->slices_y;
+        number /= p->slices_x * p->slices_y;
+    }
     const uint row = number / p->tiles.across, column = number - row * p->tiles.across;
     const int top = p->tiles.top + row * p->tiles_per_group * p->tile_height;
-    return (tile_place){p->tiles.left + column * p->tile_width, top, group - number * slices};
+    return (tile_place){p->tiles.left + column * p->tile_width, top, slice_x, slice_y};
 }
 
 INLINE bool shows_picture(const picture *p, tile_place tile) {
@@ -128,27 +135,21 @@ typedef struct {
     axis axis;
     // The output samples that the tile holds, margin included.
     range samples;
-    // The input samples that this work-group filters for them.
-    range inputs;
+    // This work-group filters part number `slice` of their input, which is cut into `slices` even parts.
+    int slice, slices;
 } tile_axis;
 
-INLINE int count_of(range r) { return r.end - r.first; }
-
-// Takes the `slice`-th of `slices` even parts of the input. A part may be empty.
-INLINE tile_axis sliced_axis(axis a, range samples, int slice, int slices) {
-    range inputs = input_of(&a, samples);
-    if (slices > 1) {
-        const int each = (count_of(inputs) + slices - 1) / slices, first = inputs.first + slice * each;
-        inputs = (range){min(first, inputs.end), min(first + each, inputs.end)};
-    }
-    return (tile_axis){a, samples, inputs};
+// This work-group's part of the input samples that the tile takes along an axis. It may be empty.
+INLINE range own_slice(const tile_axis *a, range inputs) {
+    if (!CAN_SLICE || a->slices == 1) return inputs;
+    const int each = (count_of(inputs) + a->slices - 1) / a->slices, first = inputs.first + a->slice * each;
+    return (range){min(first, inputs.end), min(first + each, inputs.end)};
 }
 
 INLINE tile_axis columns_of(const picture *p, tile_place tile, int pass) {
     const int factor = pass == CHROMA_PASS ? CHROMA_SUB_X : 1, end = min(tile.left + p->tile_width, p->out.width);
     const range samples = {(tile.left - MARGIN_X) / factor, (end + factor - 1) / factor};
-    const int slice = p->slices_x > 1 ? tile.slice % p->slices_x : 0;
-    return sliced_axis(pass == CHROMA_PASS ? p->chroma.x : p->full_size.x, samples, slice, p->slices_x);
+    return (tile_axis){pass == CHROMA_PASS ? p->chroma.x : p->full_size.x, samples, tile.slice_x, p->slices_x};
 }
 
 INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
@@ -156,8 +157,7 @@ INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
     // The frame's last block is made whole, with copies of its last row.
     const int frame_end = (max(rows_in_field(p->out.height, p->field), tile.top + 1) + BLOCK_ROWS - 1) & -BLOCK_ROWS;
     const range samples = {(tile.top - ROWS_ABOVE) / factor, min(tile.top + p->tile_height, frame_end) / factor};
-    const int slice = p->slices_y > 1 ? tile.slice / p->slices_x : 0;
-    return sliced_axis(pass == CHROMA_PASS ? p->chroma.y : p->full_size.y, samples, slice, p->slices_y);
+    return (tile_axis){pass == CHROMA_PASS ? p->chroma.y : p->full_size.y, samples, tile.slice_y, p->slices_y};
 }
 
 // A transparent pixel has this much weight, so that a wholly transparent area keeps its colour.
@@ -210,8 +210,8 @@ INLINE void exchange_slice_sums(TILE_MEMORY float *sums, global float *slice_sum
             if (!has_channel(channels_of(pass), c)) continue;
             TILE_MEMORY float *in_tile = sums + plane_start(pass, c) + row * pitch_of(pass) + cell - row * columns;
             global float *in_copy = copies + 4 * pass * plane_floats + i;
-            if (p->task == FILTER_SLICE) {
-                in_copy[tile.slice * copy_floats] = *in_tile;
+            if (task_of(p) == FILTER_SLICE) {
+                in_copy[(tile.slice_y * p->slices_x + tile.slice_x) * copy_floats] = *in_tile;
             } else {
                 float sum = 0.0f;
                 for (int slice = 0; slice < slices; slice++) sum += in_copy[slice * copy_floats];
@@ -262,10 +262,11 @@ INLINE CONVERTED convert_vector(TILE_MEMORY const float *sums, const picture *p,
 }
 
 // The output frame, cut off at the tile's right and lower edges so that the writer stores nothing beyond them.
+// A group that filters a slice has no rows to write at all.
 INLINE target target_of(global uchar *out_buffer, const picture *p, tile_place tile, local void *staging) {
     target out = target_in(out_buffer, p->out, p->rows, staging);
     out.width = min(out.width, tile.left + p->tile_width);
-    out.rows.end = min(out.rows.end, (tile.top + p->tile_height) * FIELDS);
+    out.rows.end = task_of(p) == FILTER_SLICE ? 0 : min(out.rows.end, (tile.top + p->tile_height) * FIELDS);
     return out;
 }
 

@@ -74,7 +74,9 @@ INLINE bool is_chroma(int c) { return has_channel(CHROMA_CHANNELS, c); }
 // How a row's bytes hold its samples. These are the values of `Packing` in src/format/mod.rs.
 enum { WHOLE_UNITS, LUMA_IN_PAIRS, PALETTE, THREE_IN_A_WORD, LOW_BITS_FIRST, HIGH_BITS_FIRST };
 
+// From `first` up to, but not including, `end`.
 typedef struct { int first, end; } range;
+INLINE int count_of(range r) { return r.end - r.first; }
 
 // A number whose lowest `bits` bits are set, for 1 to 32 bits.
 INLINE uint ones(int bits) { return 0xffffffffu >> (32 - bits); }

@@ -114,8 +114,8 @@ pub fn resident(session: &mut Session) {
 
 /// A crop that changes on every frame, beside one that is set to the same value on every frame.
 pub fn zoom(session: &mut Session) {
-    let jobs = ["bilinear2", "lanczos"]
-        .map(|method| Job::scale("NV12", HD, "RGB", SMALL).with(|job| (job.method, job.crop) = (method, [64; 4])));
+    let jobs =
+        ["bilinear2", "lanczos"].map(|method| Job::scale("NV12", HD, "RGB", SMALL).with(|job| job.method = method));
     let rows = session.select(jobs).into_iter().map(|job| {
         let mut stream =
             Stream::open(&job.elements(), &input_for(&job), Supply::Resident, 1).expect("the job should run");

@@ -104,6 +104,10 @@ impl Event {
         self.0.outcome.get()
     }
 
+    pub(super) fn has_worked(&self) -> bool {
+        self.known_outcome().is_some_and(Result::is_ok)
+    }
+
     pub(super) fn has_failed(&self) -> bool {
         self.known_outcome().is_some_and(Result::is_err)
     }

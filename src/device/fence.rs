@@ -11,16 +11,28 @@ use super::{Event, waiting};
 use crate::error::Result;
 
 /// The commands are in the order in which they were enqueued.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Fence(SmallVec<[Event; 4]>);
+
+impl Clone for Fence {
+    /// Commands that are known to have worked are left out.
+    fn clone(&self) -> Self {
+        let mut fence = Self::default();
+        fence.join(self);
+        fence
+    }
+}
 
 impl Fence {
     pub fn push(&mut self, event: Event) {
         self.0.push(event);
     }
 
+    /// Adds the other's commands, except for those that are known to have worked.
     pub fn join(&mut self, other: &Self) {
-        self.0.extend(other.0.iter().cloned());
+        for event in other.0.iter().filter(|event| !event.has_worked()) {
+            self.0.push(event.clone());
+        }
     }
 
     pub fn clear(&mut self) {
@@ -76,7 +88,10 @@ impl Fence {
 
 impl FromIterator<Event> for Fence {
     fn from_iter<I: IntoIterator<Item = Event>>(events: I) -> Self {
-        Self(events.into_iter().collect())
+        // For so few, this is several times faster than SmallVec's own `collect`.
+        let mut fence = Self::default();
+        events.into_iter().for_each(|event| fence.push(event));
+        fence
     }
 }
 

@@ -177,11 +177,11 @@ impl Flow {
             })
         });
 
-        let mut contents = Fence::default();
+        let mut contents = target.take_preparations();
         inputs.iter().for_each(|input| contents.join(&input.ready));
         contents.join(&launches.enqueued);
         enqueued.inspect_err(|_| contents.settle())?;
-        let mut work = target.finish(&contents)?;
+        let mut work = target.finish(contents)?;
         for input in inputs {
             work.join(&input.finish()?);
         }

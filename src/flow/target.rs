@@ -62,6 +62,11 @@ impl<'a> Target<'a> {
         self.writing.buffer.uses(&Queue::ALL)
     }
 
+    /// What was enqueued to take the memory back from the host.
+    pub fn take_preparations(&mut self) -> Fence {
+        std::mem::take(&mut self.writing.ready)
+    }
+
     /// Call once the kernels for these rows are enqueued.
     pub fn deliver(&mut self, rows: Range<u32>) -> Result<()> {
         let Some((host, stripes)) = &mut self.download else { return Ok(()) };
@@ -74,10 +79,8 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    /// Returns everything that the frame still waits for.
-    pub fn finish(mut self, contents: &Fence) -> Result<Fence> {
-        let mut all = std::mem::take(&mut self.writing.ready);
-        all.join(contents);
-        self.writing.finish(all, &self.downloads)
+    /// `contents` are the commands that make the outputs. Returns those and the downloads.
+    pub fn finish(self, contents: Fence) -> Result<Fence> {
+        self.writing.finish(contents, &self.downloads)
     }
 }

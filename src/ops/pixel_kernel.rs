@@ -177,8 +177,9 @@ impl PixelKernel {
         require!(targets.extents.len() <= 1, "The outputs of a launch must lie in one buffer");
         let (variant, kernel) = &mut self.variants[0];
         let mut arguments = SmallVec::<[Argument; 12]>::new();
-        arguments.extend(sources.extents.iter().copied().map(Argument::Buffer));
-        arguments.resize(variant.source_buffers, Argument::NoBuffer);
+        for index in 0..variant.source_buffers {
+            arguments.push(sources.extents.get(index).copied().map_or(Argument::NoBuffer, Argument::Buffer));
+        }
         arguments.push(targets.extents.first().copied().map_or(Argument::NoBuffer, Argument::Buffer));
         rest.into_iter().for_each(|part| arguments.extend_from_slice(part));
         kernel.launch(launches, &arguments, items)

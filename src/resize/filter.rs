@@ -2,8 +2,10 @@
 
 use std::f64::consts::PI;
 
-/// `SHAPE_STEPS` in `cl/resize_taps.cl`. One to five lobes each take a whole number of steps.
+/// The steps of a table from the centre to the radius. With one to five lobes, each lobe has a whole number of them.
 pub const SHAPE_STEPS: u32 = 960;
+/// `SHAPE_ENTRIES` in `cl/resize_taps.cl`.
+pub const SHAPE_ENTRIES: usize = 1024;
 
 /// A filter to resize with. The values up to `Mitchell` are `videoscale`'s.
 ///
@@ -115,10 +117,15 @@ impl ResizeFilter {
         }
     }
 
-    /// The weight and its slope at each of `SHAPE_STEPS` + 1 even steps from the centre to the radius.
+    /// A straight line that fits the filter around each step, as its height at the centre and its slope for one step.
+    /// The radius lies at `SHAPE_STEPS`, and the entries beyond it are 0.
     pub fn shape_table(self) -> impl Iterator<Item = [f32; 2]> {
         let at = move |step: f64| self.weight((step * self.lobes() / f64::from(SHAPE_STEPS)).abs());
-        (0..=SHAPE_STEPS).map(f64::from).map(move |step| [at(step), at(step + 0.5) - at(step - 0.5)].map(|n| n as f32))
+        let lines = (0..=SHAPE_STEPS).map(f64::from).map(move |step| {
+            let slope = at(step + 0.5) - at(step - 0.5);
+            [(at(step) - slope * step) as f32, slope as f32]
+        });
+        lines.chain(std::iter::repeat([0.0; 2])).take(SHAPE_ENTRIES)
     }
 }
 

@@ -8,5 +8,5 @@ mod filter;
 mod framing;
 
 pub use axis::{Axis, PixelAxis, SampleGrid};
-pub use filter::{Method, ResizeFilter, SHAPE_STEPS};
+pub use filter::{Method, ResizeFilter, SHAPE_ENTRIES};
 pub use framing::{Crop, Fit, Framing, Shape};

@@ -5,6 +5,7 @@ use std::ptr;
 
 use glib::translate::IntoGlib;
 use gst::meta::CustomMeta;
+use once_cell::sync::Lazy;
 
 use crate::geometry::SourceMap;
 
@@ -16,7 +17,7 @@ fn name() -> &'static str {
 }
 
 impl SourceMap {
-    /// Reads the buffer's `GpuVisionSourceMeta`, which it has if an element has cropped, turned or scaled it.
+    /// Reads the buffer's `GpuVisionSourceMeta`, which it has if an element has cropped, rotated or resized it.
     ///
     /// ```
     /// # gst::init()?;
@@ -40,8 +41,12 @@ pub fn is_one(meta: &gst::MetaRef<gst::Meta>) -> bool {
 
 pub fn add(buffer: &mut gst::BufferRef, SourceMap { xx, xy, x0, yx, yy, y0 }: SourceMap) {
     let Ok(mut meta) = CustomMeta::add(buffer, name()) else { return };
-    for (field, value) in FIELDS.into_iter().zip([xx, xy, x0, yx, yy, y0]) {
-        meta.mut_structure().set(field, value);
+    // Looking a field's name up takes a process-wide lock.
+    static QUARKS: Lazy<[glib::Quark; 6]> = Lazy::new(|| FIELDS.map(glib::Quark::from_str));
+    let fields = meta.mut_structure();
+    for (&field, value) in QUARKS.iter().zip([xx, xy, x0, yx, yy, y0]) {
+        #[allow(deprecated, reason = "before GStreamer 1.26, its successor looks the name up each time")]
+        fields.set_by_quark(field, value);
     }
 }
 

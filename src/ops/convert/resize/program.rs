@@ -13,6 +13,8 @@ const GPU_TILE: [usize; 2] = [64, 16];
 pub const CPU_TILE: [usize; 2] = [256, 32];
 /// OpenCL 1.2 has no pointers within buffers, so each source buffer of a list is an argument of its own.
 pub const MOST_LISTED_BUFFERS: usize = 32;
+/// An output with more pixels than this has enough tiles to keep a device busy without slices.
+const LARGEST_SLICED_OUTPUT: u64 = 256 * 256;
 
 /// What selects the kernel's code, beside the conversion itself.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +27,8 @@ pub struct Variant {
     /// Whether the colour steps come before the filter. That is for RGB to subsampled YUV of the same size, with a
     /// wide chroma filter, which can then go straight from the converted pixels to the output's chroma samples.
     pub converts_first: bool,
+    /// Whether tiles can be sliced. The code for that slows a GPU by a few percent even where it does not run.
+    pub can_slice: bool,
 }
 
 impl Variant {
@@ -33,11 +37,26 @@ impl Variant {
             && conversion.downsamples_chroma_widely()
             && !conversion.input.format.is_subsampled()
             && !conversion.converts_light;
-        Self { fields: 1 + u32::from(interlaced), is_listed: interlaced, takes_many_sources: false, converts_first }
+        let [from, to] =
+            [&conversion.input, &conversion.output].map(|info| u64::from(info.width) * u64::from(info.height));
+        let can_slice = to <= LARGEST_SLICED_OUTPUT && from > to;
+        Self {
+            fields: 1 + u32::from(interlaced),
+            is_listed: interlaced,
+            takes_many_sources: false,
+            converts_first,
+            can_slice,
+        }
     }
 
     pub fn for_list(interlaced: bool) -> Self {
-        Self { fields: 1 + u32::from(interlaced), is_listed: true, takes_many_sources: true, converts_first: false }
+        Self {
+            fields: 1 + u32::from(interlaced),
+            is_listed: true,
+            takes_many_sources: true,
+            converts_first: false,
+            can_slice: true,
+        }
     }
 
     /// Whether chroma is filtered straight to the output's chroma samples, and not to every pixel first.
@@ -79,6 +98,7 @@ pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
         .define("DOWN_Y", down_y as u8)
         .flag("CHROMA_DIRECT", variant.filters_chroma_directly(conversion))
         .flag("ALPHA_WEIGHTED", is_weighted)
+        .flag("CAN_SLICE", variant.can_slice)
         .flag("LISTED", variant.is_listed);
     source.lanes = lanes_for(device, &output.format, 4);
     source = if device.is_cpu() {
@@ -110,8 +130,9 @@ fn with_local_memory(
             + if is_direct { (channels - 2) * block_rows + 1 } else { channels * block_rows });
     let margins =
         tile / 12 + if variant.chroma_down(conversion).contains(&TwoTapFilter::Cosited) { tile / 4 } else { 0 };
-    let chunk = tune("CHUNK", 4) * lanes;
-    let chunk = chunk.max(widest_row(output, lanes) / 4);
+    // A single pass has all channels in its chunk at once, and gains from a larger one.
+    let chunk_vectors = if input.is_subsampled() || is_direct { 4 } else { 6 };
+    let chunk = (chunk_vectors * lanes).max(widest_row(output, lanes) / 4);
     // The taps of a tile's columns and rows take 16 bytes each, in each of two passes.
     let per_group = 2 * 16 * (GPU_TILE[0] + lanes + GPU_TILE[1] + block_rows);
     source.local_memory =
@@ -122,10 +143,4 @@ fn with_local_memory(
         .define("TILE_HEIGHT", "(GROUP_Y * BLOCK_ROWS)")
         .define("TILE_MEMORY", "local")
         .define("CHUNK_FLOATS_PER_ITEM", chunk)
-        .define("TOGETHER", tune("TOGETHER", 2))
-        .define("TAP_UNROLL", format!("_Pragma(\"unroll {}\")", tune("UNROLL", 2)))
-}
-
-pub fn tune(name: &str, default: usize) -> usize {
-    std::env::var(format!("GV_{name}")).map_or(default, |text| text.parse().unwrap())
 }

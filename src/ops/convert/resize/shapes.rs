@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::device::{Argument, Buffer, Extent};
 use crate::error::Result;
 use crate::ops::convert::conversion::Conversion;
-use crate::resize::{ResizeFilter, SHAPE_STEPS};
+use crate::resize::{ResizeFilter, SHAPE_ENTRIES};
 
 #[derive(Default)]
 pub struct Shapes {
@@ -30,11 +30,11 @@ impl Shapes {
     /// Where a filter's table starts.
     pub fn start_of(&self, filter: &ResizeFilter) -> i32 {
         let index = self.filters.iter().position(|known| known == filter).expect("`update` has seen every filter");
-        (index as u32 * (SHAPE_STEPS + 1)).cast_signed()
+        (index * SHAPE_ENTRIES) as i32
     }
 
     pub fn argument(&self) -> Argument<'_> {
-        let bytes = self.filters.len() * (SHAPE_STEPS as usize + 1) * size_of::<[f32; 2]>();
+        let bytes = self.filters.len() * SHAPE_ENTRIES * size_of::<[f32; 2]>();
         self.buffer.as_ref().map_or(Argument::NoBuffer, |buffer| Argument::Buffer(Extent::first_bytes(buffer, bytes)))
     }
 }

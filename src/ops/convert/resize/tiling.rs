@@ -9,8 +9,8 @@ use super::program::{CPU_TILE, Variant};
 use crate::ops::convert::conversion::{Conversion, TwoTapFilter};
 use crate::ops::pixel_kernel::PixelKernel;
 
-/// The work is cut until each compute unit can have this many groups.
-const GROUPS_PER_UNIT: u32 = 3;
+/// Tiles are halved until each compute unit can have at least this many groups.
+const GROUPS_PER_UNIT: u32 = 2;
 /// A tile that takes fewer input samples than this is not worth making smaller.
 const FEWEST_SAMPLES_FOR_A_TILE: f64 = 4096.0;
 /// Slices cost a second launch, so each has to take at least this many samples, and a tile has to need several.
@@ -63,6 +63,7 @@ pub struct TileLimits {
     wanted_groups: u32,
     /// Whether a work-group can make several tiles, as a CPU's can.
     has_tall_groups: bool,
+    can_slice: bool,
 }
 
 impl TileLimits {
@@ -87,6 +88,7 @@ impl TileLimits {
             fields: variant.fields,
             wanted_groups: GROUPS_PER_UNIT * device.info.compute_units,
             has_tall_groups: device.is_cpu(),
+            can_slice: variant.can_slice,
         }
     }
 
@@ -165,14 +167,14 @@ impl Dispatch {
         let (picture_count, mut sliced) = (self.pictures.len() as u32, None::<Box<Slices>>);
         for picture in &mut self.pictures {
             let tile_size = limits.tile_size(picture, fair_share);
-            let ([across, down], slices) =
-                (limits.tile_counts(picture, tile_size), slices_for(picture, tile_size, fair_share));
+            let [across, down] = limits.tile_counts(picture, tile_size);
+            let slices = if limits.can_slice { slices_for(picture, tile_size, fair_share) } else { [1; 2] };
             let tiles = TileGrid { left: 0, top: picture.rows[0] / limits.fields, across };
             picture.tiling =
                 Tiling { first_group: self.groups, tile_size, tiles_per_group: 1, tiles, slices, ..Tiling::zeroed() };
             if slices == [1; 2] {
                 // A CPU's group works the taps of its columns out once, so it takes as many tiles as parallelism allows.
-                let groups_down = (2 * limits.wanted_groups).div_ceil(across * picture_count);
+                let groups_down = (3 * limits.wanted_groups).div_ceil(across * picture_count);
                 picture.tiling.tiles_per_group = if limits.has_tall_groups { down.div_ceil(groups_down) } else { 1 };
                 picture.tiling.task = Task::MakeTile as u32;
                 self.groups += across * down.div_ceil(picture.tiling.tiles_per_group);
