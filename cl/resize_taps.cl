@@ -81,8 +81,8 @@ INLINE int nearest_to(const axis *a, position centre) {
 // The usable input samples within reach of a centre. The nearest one is always among them.
 INLINE range within_reach(const axis *a, position centre) {
     const int nearest = nearest_to(a, centre);
-    const int first = centre.whole + convert_int_rtp(centre.fraction - a->reach);
-    const int last = centre.whole + convert_int_rtn(centre.fraction + a->reach);
+    const int first = centre.whole + (int)ceil(centre.fraction - a->reach);
+    const int last = centre.whole + (int)floor(centre.fraction + a->reach);
     if (a->reach == 0.0f) return (range){nearest, nearest + 1};
     return (range){clamp(first, a->usable.first, nearest), clamp(last, nearest, a->usable.end - 1) + 1};
 }

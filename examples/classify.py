@@ -22,7 +22,7 @@ from gi.repository import Gst
 SIDE = 224
 TO_TENSOR = (
     'gpuconvertscale fit=cover method=catrom video-direction=auto mean="<0.485,0.456,0.406>" std="<0.229,0.224,0.225>"'
-    f" ! video/x-raw,format=RGBP_F32LE,width={SIDE},height={SIDE},colorimetry=sRGB"
+    f" ! video/x-raw,format=RGBP_F32LE,width={SIDE},height={SIDE}"
 )
 
 

@@ -12,7 +12,7 @@ from to_numpy import to_array
 gi.require_version("Gst", "1.0")
 from gi.repository import Gst
 
-LETTERBOX = "gpuconvertscale fit=contain ! video/x-raw,format=RGBP_F32LE,width=640,height=640,colorimetry=sRGB"
+LETTERBOX = "gpuconvertscale video-direction=auto fit=contain ! video/x-raw,format=RGBP_F32LE,width=640,height=640"
 
 
 def samples(path: str, elements: str) -> Iterator[Gst.Sample]:

@@ -9,7 +9,7 @@ use crate::ops::first_wrong_answer;
 
 const DEVICE_VARIABLE: &str = "GST_GPUVISION_DEVICE";
 
-/// An absent or empty selector gives way to the environment's.
+/// An absent or empty selector is replaced by the environment variable's value.
 pub fn selector_or_default(selector: Option<&str>) -> String {
     let from_environment = || std::env::var_os(DEVICE_VARIABLE).unwrap_or_default().to_string_lossy().into_owned();
     selector.filter(|selector| !selector.is_empty()).map_or_else(from_environment, Into::into)
@@ -28,7 +28,8 @@ pub fn open_device(selector: &str) -> Result<(Arc<Device>, Vec<String>)> {
     Err(Error::new(Cause::NoDevice, refusals.join("\n")))
 }
 
-/// A device that cannot be opened may only be busy, so that is an error and not a refusal.
+/// The inner error says why the device is refused, and the next one is then tried. The outer one ends the search: a
+/// device that cannot be opened may only be busy.
 fn open_tested(info: DeviceInfo, hooks: &'static Hooks) -> Result<Result<Arc<Device>, String>> {
     let DeviceInfo { name, platform, driver_version, .. } = info.clone();
     let refusal = |reason: String| {

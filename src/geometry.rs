@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// Whole pixels.
+/// A rectangle of whole pixels.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rect {
     pub x: u32,
@@ -30,7 +30,7 @@ impl Rect {
     }
 }
 
-/// A rectangle's lower and upper edge, across and down.
+/// A rectangle as `[[left, right], [top, bottom]]`.
 pub type Edges = [[f64; 2]; 2];
 
 /// Maps positions in a frame back to the frame that it was made from.
@@ -65,7 +65,7 @@ impl SourceMap {
         (self.xx * x + self.xy * y + self.x0, self.yx * x + self.yy * y + self.y0)
     }
 
-    /// The map that leads through this one's source to the source of `earlier`.
+    /// Composes two maps. If this one leads from C to B and `earlier` from B to A, the result leads from C to A.
     pub(crate) fn then(&self, earlier: &Self) -> Self {
         let linear = Self { x0: 0.0, y0: 0.0, ..*earlier };
         let ((xx, yx), (xy, yy)) = (linear.apply(self.xx, self.yx), linear.apply(self.xy, self.yy));
@@ -80,7 +80,7 @@ impl SourceMap {
         Self { xx, xy, x0, yx, yy, y0 }
     }
 
-    /// The plugin's maps only scale, flip and turn by quarters, so a rectangle stays one.
+    /// The plugin's maps only resize, flip and rotate by multiples of 90 degrees, so a rectangle stays one.
     pub(crate) fn apply_to_edges(&self, [[left, right], [top, bottom]]: Edges) -> Edges {
         let (a, b) = (self.apply(left, top), self.apply(right, bottom));
         [[a.0.min(b.0), a.0.max(b.0)], [a.1.min(b.1), a.1.max(b.1)]]
@@ -100,13 +100,13 @@ impl SourceMap {
     }
 }
 
-/// What a plan does with positions.
+/// How one output lies over its input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Geometry {
     pub map: SourceMap,
-    /// All that is read of the input.
+    /// The crop. No pixel outside it is read.
     pub input: Rect,
-    /// The part of the output that shows it.
+    /// The part of the output that shows the crop. The rest is border.
     pub picture: Rect,
     /// How many input rows a filter reaches beyond those that an output row maps to.
     /// `None` where the output cannot be made a few rows at a time.
@@ -137,7 +137,8 @@ impl Geometry {
         first..end
     }
 
-    /// Unscaled rows are copied, even where that puts each in the other field.
+    /// Whether each output field is made from the input's other field. That happens when rows are copied without
+    /// resizing and move by an odd number, as with `crop-top=1`.
     pub fn swaps_fields(&self) -> bool {
         self.map.yy.abs() == 1.0 && self.map.apply(0.0, 0.5).1.floor().rem_euclid(2.0) == 1.0
     }
@@ -193,9 +194,9 @@ mod tests {
         assert_eq!([0..120, 0..20, 60..70].map(|rows| FLIPPED.input_rows(rows)), [100..300, 277..300, 177..203]);
         assert_eq!(Geometry::whole((8, 50)).input_rows(3..4), 0..50);
         assert_eq!(Geometry::stretched((8, 50), (16, 100), 2.0).input_rows(32..64), 14..34);
-        let turned =
+        let rotated =
             Geometry { map: SourceMap { xx: 0.0, xy: 2.0, x0: -20.0, yx: 2.0, yy: 0.0, y0: 100.0 }, ..FLIPPED };
-        assert_eq!(turned.input_rows(60..70), 100..300);
+        assert_eq!(rotated.input_rows(60..70), 100..300);
     }
 
     #[test]
@@ -207,9 +208,9 @@ mod tests {
 
     #[test]
     fn maps_compose_and_invert() {
-        let turn = SourceMap { xx: 0.0, xy: 4.0, x0: 3.0, yx: -0.5, yy: 0.0, y0: 7.0 };
-        let (x, y) = turn.apply(5.0, 6.0);
-        assert_eq!(turn.then(&FLIPPED.map).apply(5.0, 6.0), FLIPPED.map.apply(x, y));
-        assert_eq!(turn.inverse().apply(x, y), (5.0, 6.0));
+        let rotation = SourceMap { xx: 0.0, xy: 4.0, x0: 3.0, yx: -0.5, yy: 0.0, y0: 7.0 };
+        let (x, y) = rotation.apply(5.0, 6.0);
+        assert_eq!(rotation.then(&FLIPPED.map).apply(5.0, 6.0), FLIPPED.map.apply(x, y));
+        assert_eq!(rotation.inverse().apply(x, y), (5.0, 6.0));
     }
 }

@@ -115,7 +115,7 @@ fn is_needlessly_fine(from: &Format, to: &Format) -> bool {
     to.model == Model::Yuv && to.subsampling.1 == 1 && !(from.model == Model::Yuv && is_kept)
 }
 
-/// How far a colorimetry is from the natural one. Earlier fields outweigh later ones.
+/// How far a colorimetry is from the one that would be chosen freely. Earlier fields outweigh later ones.
 #[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Misfit {
     /// Most readers would get such a frame wrong: YUV without a YUV matrix, or newly limited RGB or grey.

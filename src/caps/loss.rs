@@ -2,7 +2,8 @@
 
 use crate::format::{ALPHA, Format, Model, SampleType};
 
-/// The gravest losses: a format that stock elements cannot read, then colour, then all but a palette's colours.
+/// The worst losses, in order: stock elements cannot read the format, it has no colour, or it has only a palette's
+/// colours.
 pub fn drops_a_kind(from: &Format, to: &Format) -> [bool; 3] {
     [
         !to.standard && from.name != to.name,
@@ -25,7 +26,7 @@ pub fn losses(from: &Format, to: &Format) -> impl Ord + use<> {
         u32::from(from.has_alpha() && !to.has_alpha()),
         precision(from).saturating_sub(precision(to)),
         alpha_bits(from).saturating_sub(alpha_bits(to)),
-        // RGB is one step from every model, and others are two.
+        // The number of conversions between the models. Any two that are not RGB convert by way of RGB.
         u32::from(from.model != to.model) + u32::from(![from.model, Model::Rgb].contains(&to.model)),
     ];
     (drops_a_kind(from, to), losses)

@@ -13,7 +13,7 @@ use crate::format::{Format, bayer_formats, pictures, tables};
 pub const COLOUR_FIELDS: [&str; 2] = ["colorimetry", "chroma-site"];
 
 pub const BAYER: &str = "video/x-bayer";
-/// The one kind of foreign memory that is read without being mapped.
+/// The caps feature of CUDA memory, which the elements read on the GPU without mapping it.
 const CUDA_MEMORY: &str = "memory:CUDAMemory";
 /// Fields that describe HDR video.
 const HDR_FIELDS: [&str; 2] = ["content-light-level", "mastering-display-info"];
@@ -29,7 +29,7 @@ pub fn is_cuda_memory(features: &gst::CapsFeaturesRef) -> bool {
     !features.is_any() && features.is_equal(&gst::CapsFeatures::new([CUDA_MEMORY]))
 }
 
-/// Adds each picture in ordinary memory again, in CUDA's.
+/// Repeats each structure for system memory with the CUDA memory feature.
 pub fn add_cuda_memory(caps: &mut gst::Caps) {
     let is_plain = |(structure, features): &(&gst::StructureRef, &gst::CapsFeaturesRef)| {
         !structure.has_name(BAYER) && !features.is_any() && features.is_equal(&gst::CAPS_FEATURES_MEMORY_SYSTEM_MEMORY)
@@ -39,7 +39,8 @@ pub fn add_cuda_memory(caps: &mut gst::Caps) {
     }
 }
 
-/// Every picture in ordinary memory, then anything under other features, and for a sink Bayer bayer_formats.
+/// A converter's pad template: every format in system memory, any format under other caps features, and on the sink pad
+/// Bayer.
 pub fn converter_template(direction: gst::PadDirection) -> gst::Caps {
     let mut caps = gst::Caps::from(with_formats(pictures_where(|_| true)));
     let (mut any, mut bayer) = (with_formats([]), with_formats(bayer_formats().iter().copied()));

@@ -1,4 +1,4 @@
-//! Choosing a scaler's output size and pixel shape.
+//! Choosing the size and the pixel aspect ratio of a resized output.
 
 use gst::Fraction;
 
@@ -7,7 +7,7 @@ use crate::resize::Shape;
 
 pub const PIXEL_ASPECT: &str = "pixel-aspect-ratio";
 
-/// Lets the other pad have any size and pixel shape.
+/// Lets the other pad have any size and pixel aspect ratio.
 pub fn open_size(structure: &mut gst::StructureRef) {
     for side in ["width", "height"] {
         structure.set(side, gst::IntRange::new(1, i32::MAX));
@@ -17,7 +17,7 @@ pub fn open_size(structure: &mut gst::StructureRef) {
     }
 }
 
-/// The nearest that caps can hold.
+/// The nearest fraction whose terms fit in caps.
 fn fraction(above: u128, below: u128) -> Fraction {
     let (mut divisor, mut rest) = (above, below);
     while rest > 0 {
@@ -53,8 +53,8 @@ impl Allowed<'_> {
     }
 }
 
-/// Fixes both so that the picture keeps its shape on a display, if `chosen` allows that. Unless pixels are to be
-/// square, they change shape before a side changes, as in `videoconvertscale`.
+/// Fixes the size and the pixel aspect ratio so that the display aspect ratio is kept, if `chosen` allows that. Unless
+/// pixels are to be square, the pixel aspect ratio changes before a side does, as in `videoconvertscale`.
 pub fn choose_size(picture: Shape, prefers_square: bool, chosen: &mut gst::StructureRef) {
     let allowed = Allowed(chosen);
     let [own_width, own_height] = [picture.size.0, picture.size.1].map(u128::from);
@@ -63,7 +63,7 @@ pub fn choose_size(picture: Shape, prefers_square: bool, chosen: &mut gst::Struc
     let exact = fraction(wide * height, high * width);
     let pixel = allowed.pixel(if prefers_square { Fraction::new(1, 1) } else { exact });
 
-    // The picture's shape in pixels of that kind, and each side as it follows from the other.
+    // With this pixel aspect ratio, each side follows from the other.
     let (across, down) = (wide * pixel.denom().max(1) as u128, high * pixel.numer().max(1) as u128);
     let (ideal_width, ideal_height) = ((height * across + down / 2) / down, (width * down + across / 2) / across);
     let keeping_height = (allowed.side("width", ideal_width), height);

@@ -21,12 +21,13 @@ impl Mask {
     }
 }
 
-/// The lowest bits of a place decide the highest of its threshold.
+/// Bayer's ordered dither. The lowest bits of a position decide the highest bits of its threshold.
 fn bayer(x: usize, y: usize) -> u8 {
     (0..4).fold(0, |threshold, bit| threshold << 2 | ((x ^ y) >> bit & 1) << 1 | y >> bit & 1) as u8
 }
 
-/// Fills the largest void again and again. Whole numbers give every machine the same mask.
+/// Makes blue noise by giving each next threshold to the position farthest from all earlier ones. It uses only
+/// integers, so that every machine gets the same mask.
 fn blue_noise() -> Vec<u8> {
     const REACH: usize = 8;
     // A little noise to start with keeps a lattice from forming.

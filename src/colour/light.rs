@@ -12,10 +12,10 @@ const HLG_PEAK: f64 = 1000.0;
 const PQ_PEAK: f64 = 10_000.0;
 const USUAL_PEAK: f64 = 1000.0;
 const HLG_SYSTEM_GAMMA: f64 = 1.2;
-/// Keeps an infinite float finite.
+/// Light is limited to this, so that an infinite float does not become NaN in a matrix.
 const BRIGHTEST: f64 = 1e6;
 
-/// The values before `Auto` are videoconvert's.
+/// All values but `Auto` are those of videoconvert's property of the same name.
 #[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
 #[enum_type(name = "GstGpuVisionGammaMode")]
 pub enum GammaMode {
@@ -58,7 +58,7 @@ pub struct LightSettings {
     pub gamma_mode: GammaMode,
     pub primaries_mode: PrimariesMode,
     pub tone_map: ToneMap,
-    /// In nits, or 0.
+    /// The source's peak luminance in nits, or 0 to take it from the caps.
     pub source_peak: f64,
 }
 
@@ -72,7 +72,7 @@ impl LightSettings {
     };
 }
 
-/// From a coded value to light, both in 0..1.
+/// A transfer function, from a coded value to linear light, both from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Curve {
     Power(f64),
@@ -87,7 +87,7 @@ pub enum Curve {
         decades: f64,
     },
     Pq,
-    /// To the scene's light.
+    /// HLG's inverse OETF, which gives scene light. Its system gamma is a separate step.
     Hlg,
 }
 
@@ -95,7 +95,7 @@ impl Curve {
     pub const SRGB: Self = Self::Piecewise { joint: 0.04045, slope: 12.92, offset: 0.055, power: 2.4 };
     const LINEAR: Self = Self::Power(1.0);
 
-    /// As GStreamer has it, which for video is the camera's curve.
+    /// The transfer function as GStreamer implements it, which for video is the camera's and not the display's.
     fn named(transfer: Transfer) -> Self {
         let camera = |joint, slope, offset| Self::Piecewise { joint, slope, offset, power: 1.0 / 0.45 };
         match transfer {
@@ -144,7 +144,7 @@ pub fn is_hdr(colorimetry: &VideoColorimetry) -> bool {
     matches!(colorimetry.transfer(), Transfer::Smpte2084 | Transfer::AribStdB67)
 }
 
-/// So do the gamuts of SD and HD video.
+/// The primaries of SD and HD video also count as one family, within which nothing is converted.
 pub fn is_usual_gamut(colorimetry: &VideoColorimetry) -> bool {
     use VideoColorPrimaries::*;
     matches!(colorimetry.primaries(), Unknown | Bt709 | Smpte170m | Smpte240m | Bt470bg | Ebu3213)
@@ -164,10 +164,10 @@ fn pq_code(nits: f64) -> f64 {
     ((3424.0 + 77216.0 * y) / (4096.0 + 76544.0 * y)).powf(2523.0 / 32.0)
 }
 
-/// What becomes of the light between two frames.
+/// The conversion of transfer functions, primaries and dynamic range between two frames.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Light {
-    /// From RGB as the input codes it to RGB as the output does. None where nothing is converted.
+    /// The steps from the input's non-linear RGB to the output's. It is empty where nothing is converted.
     pub steps: Vec<Step>,
     pub tone: ToneCurve,
 }
@@ -200,7 +200,8 @@ impl Light {
         let curves = match settings.gamma_mode {
             GammaMode::Remap => [from, to].map(|side| Curve::named(side.transfer())),
             GammaMode::Auto if transfers_differ(from, to) => [from, to].map(|side| Curve::displayed(side.transfer())),
-            // The input's curve serves both ways, so that greys stay put.
+            // Between two SDR frames, the input's transfer function both decodes and encodes, so that greys do not
+            // change.
             _ if settings.primaries_mode == PrimariesMode::Auto => [Curve::displayed(from.transfer()); 2],
             _ => [Curve::LINEAR; 2],
         };

@@ -19,7 +19,7 @@ pub const XYZ_TO_RGB: Affine = Affine([
     [0.055648, -0.204043, 1.057311, 0.0],
 ]);
 pub const RGB_TO_GREY: Affine = Affine([[0.299, 0.587, 0.114, 0.0], [0.0; 4], [0.0; 4]]);
-/// Also serves YUV, whose first channel is its grey.
+/// Takes the first channel as grey. For YUV, that is its luma.
 pub const GREY_TO_RGB: Affine = Affine([[1.0, 0.0, 0.0, 0.0]; 3]);
 pub const RGB_TO_YCRCB: Affine = Affine([
     RGB_TO_GREY.0[0],
@@ -49,7 +49,7 @@ impl Affine {
             std::array::from_fn(|column| {
                 let constant = if column == 3 { row[3] } else { 0.0 };
                 let sum = (0..3).map(|i| row[i] * self.0[i][column]).sum::<f64>() + constant;
-                // What should cancel must be 0, so that kernels skip it.
+                // Terms that cancel are made exactly 0, so that the kernels' compiler drops them.
                 if sum.abs() < 1e-13 { 0.0 } else { sum }
             })
         }))
@@ -102,7 +102,7 @@ pub fn to_samples(model: Model, maximum: u32, limited_range: bool) -> Affine {
     }))
 }
 
-/// From RGB to a model's samples, both in 0..1, as far as the colorimetry has a say in that.
+/// The matrix from RGB to a colour model, both from 0 to 1, for the models whose matrix depends on the colorimetry.
 pub fn encoding(model: Model, colorimetry: &VideoColorimetry) -> Affine {
     let range = to_samples(model, 1, is_limited(model, colorimetry));
     if model == Model::Yuv { rgb_to_yuv(colorimetry.matrix()).then(range) } else { range }
@@ -124,7 +124,7 @@ fn primaries_to_xyz(primaries: VideoColorPrimaries) -> Affine {
     Affine::scaling(unscaled.inverse().apply(white.map(|share| share / white[1]))).then(unscaled)
 }
 
-/// Each linear channel's share of the luminance, and a 0.
+/// Each linear channel's share of the luminance. The fourth value, for alpha, is 0.
 pub fn luminance(primaries: VideoColorPrimaries) -> [f64; 4] {
     primaries_to_xyz(primaries).0[1]
 }

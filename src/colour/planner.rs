@@ -12,11 +12,12 @@ use crate::format::{ALPHA, Depth, Format, FrameInfo, Model, SampleType};
 /// How pixels reach the steps.
 #[derive(Clone, Copy, Debug)]
 pub enum Arrival {
-    /// As they are stored, but for chroma, which interpolation has multiplied by this.
+    /// Straight from the reader. Upsampling has left chroma multiplied by `chroma_gain`, and the steps divide that out.
     Read { chroma_gain: u32 },
-    /// Through the scaler's filter, which goes at `Step::Resize`.
+    /// Through the resizing filter, which runs at `Step::Resize`.
     Resized,
-    /// As they are stored, with that filter between the conversion and its rounding.
+    /// As they are stored. The resizing filter runs after the colour conversion and before rounding, and only filters
+    /// chroma.
     ConvertedFirst,
 }
 
@@ -49,7 +50,7 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     match arrival {
         Arrival::Read { chroma_gain } => planner.now.chroma_gain = chroma_gain,
         Arrival::ConvertedFirst => {}
-        Arrival::Resized => depth = planner.scale(depth),
+        Arrival::Resized => depth = planner.resize(depth),
     }
     if !light.is_empty() {
         depth = Depth::F32;
@@ -90,7 +91,8 @@ pub fn plan_border(input: &FrameInfo, output: &FrameInfo, settings: &ColourSetti
     plan(&border, output, &ColourSettings { matrix_mode, alpha, ..*settings }, Arrival::AS_STORED)
 }
 
-/// The step that rounds the output, if that is to dither. Sixteen bits have no need, and a hue would wrap.
+/// The step that rounds the output with dither, if one is wanted. 16-bit output needs none, and a dithered hue would
+/// wrap around.
 fn dithering(to: &Format, settings: &ColourSettings) -> Option<Step> {
     let Dither { mask, quantization: quantum } = settings.dither.filter(|dither| dither.applies_to(to))?;
     let counted_at = to.bits().next_multiple_of(8);
@@ -121,7 +123,7 @@ impl Planner {
                 self.push(Step::WidenToBytes { bits: bit_counts(from), replicate: !settings.zero_low_bits });
             }
             SampleType::Int if from.is_bayer() => {
-                // As `cl/mosaic.cl` leaves them.
+                // `cl/read_bayer.cl` leaves its sums undivided.
                 self.now.top = self.now.top.map(|top| 16 * top);
                 self.linear(Affine::IDENTITY, Values::plain(Model::Rgb, Depth::F32));
             }
@@ -156,8 +158,8 @@ impl Planner {
         }
     }
 
-    /// Returns the depth for the rest of the way.
-    fn scale(&mut self, depth: Depth) -> Depth {
+    /// Adds the steps up to and including `Step::Resize`. Returns the depth at which the later steps work.
+    fn resize(&mut self, depth: Depth) -> Depth {
         if self.now.model.has_hue() {
             self.decode(Depth::F32);
         }
@@ -261,7 +263,7 @@ impl Planner {
     /// Between RGB and YUV, or two kinds of YUV, as one matrix.
     fn through_matrices(&mut self, to: Values) {
         if self.now.top[0] == 1 {
-            // Otherwise one NaN would hue_range a pixel green.
+            // Without this, one NaN would make its pixel green.
             self.push(Step::Clip);
         }
         let to_rgb = self.now.matrix.map_or(Affine::IDENTITY, Affine::inverse);

@@ -9,13 +9,14 @@ use super::matrices::Affine;
 /// A pixel is four channels, in its model's order and then alpha. Alpha passes through every step that does not name it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Step {
-    /// Samples that hold a float's or a half float's bits, and back.
+    /// The reader and the writer hold a float's or a half float's bits in an integer. These four convert to and from
+    /// that.
     FromBits,
     ToBits,
     FromHalves,
     ToHalves,
     ToFloats,
-    /// 565 and 555.
+    /// Widens the 5-bit and 6-bit channels of `RGB16` and `RGB15` to 8 bits. The next step is its inverse.
     WidenToBytes {
         bits: [u32; 4],
         replicate: bool,
@@ -23,27 +24,28 @@ pub enum Step {
     NarrowFromBytes {
         bits: [u32; 4],
     },
-    /// Between two sets of maxima, exactly.
+    /// Changes integer depth: the `from` maxima become the `to` maxima, with exact rounding.
     Rescale {
         from: [u32; 4],
         to: [u32; 4],
     },
     Divide([f64; 4]),
-    /// From 0..unit to whole numbers in 0..top.
+    /// Rounds floats from 0 to `unit` to integers from 0 to `top`.
     Quantise {
         unit: [f64; 4],
         top: [f64; 4],
     },
-    /// From 0..1 to multiples of `step` up to `top`. Chroma has a sample for so many pixels across.
+    /// Dithers floats from 0 to 1 to multiples of `step` up to `top`. `chroma_span` pixels across share a chroma
+    /// sample.
     Dither {
         mask: Mask,
         top: [f64; 4],
         step: [u32; 4],
         chroma_span: u32,
     },
-    /// To 0..1.
+    /// Clips to the range from 0 to 1.
     Clip,
-    /// Each colour channel, to between 0 and this.
+    /// Clips each colour channel to the range from 0 to this value.
     Limit(f64),
     ToLight(Curve),
     FromLight(Curve),
@@ -55,18 +57,18 @@ pub enum Step {
     IntoGamut {
         luminance: [f64; 4],
     },
-    /// By the live curve.
+    /// Applies the tone curve in the kernel's `colour_parameters`.
     ToneMap,
     XyzToLab,
     LabToXyz,
-    /// With white's u' and v'.
+    /// Takes the u' and v' of the white point.
     XyzToLuv([f64; 2]),
     LuvToXyz([f64; 2]),
     Affine {
         matrix: Affine,
         alpha_gain: f64,
     },
-    /// With OpenCV's 12-bit weights.
+    /// An integer matrix with OpenCV's 12-bit weights.
     FixedMatrix {
         matrix: Affine,
         top: u32,
@@ -86,7 +88,8 @@ pub enum Step {
     RgbToHls,
     HsvToRgb,
     HlsToRgb,
-    /// For any hue, for one below two turns, and for one that was rounded.
+    /// These bring hue into one circle: any float, a float below 720 degrees, and an integer that has rounded up to
+    /// 360.
     WrapHue,
     WrapHueOnce,
     WrapWholeHue {
@@ -96,7 +99,7 @@ pub enum Step {
         top: u32,
     },
     OpaqueFloats,
-    /// To the live alpha, or times the live gain.
+    /// Sets alpha to the constant in `colour_parameters`, or with `scales` multiplies it by the gain there.
     AlphaInts {
         scales: bool,
         top: u32,
@@ -104,18 +107,19 @@ pub enum Step {
     AlphaFloats {
         scales: bool,
     },
-    /// By the live mean and standard deviation.
+    /// Subtracts the mean and divides by the standard deviation, both from `colour_parameters`.
     Normalise,
 
-    /// Results are defined through the values here, so no step is joined across it.
+    /// Stops `tidy` from joining the steps on its two sides, where the documented result depends on the values in
+    /// between.
     Waypoint,
-    /// Where the scaler's filter goes.
+    /// Marks where the resizing filter runs.
     Resize,
-    /// Where the chroma of a subsampled output is filtered.
+    /// Marks where the chroma of a subsampled output is filtered.
     SubsampleChroma,
 }
 
-/// How a pixel is held: as `ints` or as `floats` in `cl/lanes.cl`.
+/// How a pixel is held: as `ints` or as `floats` in `cl/vectors.cl`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Held {
     Ints,
@@ -123,7 +127,7 @@ pub enum Held {
 }
 
 impl Step {
-    /// What it takes and what it gives. `None` if it takes either and changes nothing.
+    /// How the step's input and output are held. `None` if it takes either and leaves that as it is.
     pub fn signature(&self) -> Option<[Held; 2]> {
         use {Held::*, Step::*};
         Some(match self {
@@ -170,7 +174,7 @@ impl Step {
     }
 }
 
-/// Each takes the result of the one before.
+/// A list of steps, each of which takes the result of the one before.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Steps(pub(super) Vec<Step>);
 

@@ -22,7 +22,7 @@ fn joined(first: Step, second: Step) -> Option<Step> {
             Some(Step::Affine { matrix: matrix.then(next), alpha_gain: alpha_gain * next_gain })
         }
         (Step::Clip, Step::Clip) | (Step::Clip, Step::Limit(1.0..)) => Some(first),
-        // Quantising clips too.
+        // `Quantise` clips by itself, so a `Clip` before it is needless.
         (Step::Clip, Step::Quantise { unit, .. }) if unit == [1.0; 4] => Some(second),
         _ => None,
     }

@@ -53,7 +53,7 @@ impl Values {
         matrices::to_samples(self.model, self.top[0], self.limited_range)
     }
 
-    /// The two ends of a conversion, as videoconvert's `matrix-mode` takes them.
+    /// The input's and the output's values, as videoconvert's `matrix-mode` has them interpreted.
     pub fn ends(input: &FrameInfo, output: &FrameInfo, mode: VideoMatrixMode) -> [Self; 2] {
         let (from, to) = (Self::of(input), Self::of(output));
         let borrowing = |own: Self, other: Self| Self {

@@ -35,12 +35,12 @@ pub enum DeviceKind {
     Cpu,
 }
 
-/// The drivers whose habits the plugin knows.
+/// The drivers that need special treatment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Driver {
     Nvidia,
     Pocl,
-    /// Mesa's.
+    /// Mesa's OpenCL driver.
     Rusticl,
     Other,
 }
@@ -53,11 +53,11 @@ type PciAddress = [u32; 4];
 pub struct DeviceInfo {
     /// What the `device` property takes as this device's index.
     pub index: usize,
-    /// The driver's name for it. With AMD's drivers, the name on the box comes first.
+    /// The driver's name for the device. With AMD's drivers, the product name comes first.
     pub name: String,
     /// The OpenCL platform that it belongs to.
     pub platform: String,
-    /// As the driver gives it.
+    /// The driver's version, as it reports it.
     pub driver_version: String,
     /// What sort of device it is.
     pub kind: DeviceKind,
@@ -189,7 +189,7 @@ impl DeviceInfo {
         self.driver == Driver::Rusticl && major.is_some_and(|major| major < version)
     }
 
-    /// Such a driver would take the process down in the known-answer check.
+    /// Such a driver would crash the process during the known-answer check, so it is refused beforehand.
     pub(crate) fn is_known_to_crash(&self) -> bool {
         self.is_mesa_before(23)
     }
@@ -211,7 +211,7 @@ fn parse_pci_address(text: &str) -> Option<PciAddress> {
     }
 }
 
-/// The best first, and never none. An empty selector matches all.
+/// The devices that a selector matches, best first. It is an error if there are none. An empty selector matches all.
 pub fn devices_matching(selector: &str) -> Result<Vec<DeviceInfo>> {
     select(list_devices()?, selector)
 }

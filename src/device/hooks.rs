@@ -3,7 +3,7 @@
 //! A selector `words@device` opens a context of its own, with its own counters and faults.
 //! Its words, joined by `+`, make the device simulate another:
 //! `discrete`, `integrated`, `cpu`, `no-doubles`, `no-fma`, `other-driver`, and `small` for low limits.
-//! `unchecked` skips the self-test. Any other word is a label.
+//! `unchecked` skips the known-answer check. Any other word is a label.
 //! Each program's source is written to the folder `GPUVISION_TEST_PROGRAMS`, if that is set.
 
 /// A step that can be made to fail.
@@ -156,7 +156,7 @@ mod enabled {
             (hooks, selector)
         }
 
-        /// Runs the self-test, in which nothing is counted and no fault is injected.
+        /// Runs the known-answer check, in which nothing is counted and no fault is injected.
         pub(crate) fn self_test<T: Default, E>(&self, check: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
             if self.words.split('+').any(|word| word == "unchecked") {
                 return Ok(T::default());

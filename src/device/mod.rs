@@ -50,7 +50,7 @@ unsafe impl Sync for Handle {}
 /// An open device: a context, and what all streams in it share.
 pub struct Device {
     pub info: DeviceInfo,
-    /// What the self-test found wrong, once it has run.
+    /// The construct that the known-answer check found to be wrong, if any, once it has run.
     pub wrong_answer: OnceCell<Option<&'static str>>,
     context: Context,
     programs: program::Cache,

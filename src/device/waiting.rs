@@ -35,7 +35,7 @@ impl Event {
     }
 }
 
-/// `goal` is the last command that the caller is going to wait for.
+/// Waits for `event`. `goal` is the last command that the caller is going to wait for.
 pub(super) fn wait(event: &Event, goal: &Event) -> Result<()> {
     if let Some(outcome) = event.outcome() {
         return outcome.clone();
@@ -74,7 +74,7 @@ pub(super) fn wait(event: &Event, goal: &Event) -> Result<()> {
 }
 
 impl Waiters {
-    /// All waiters, if it is this one's turn to poll for them.
+    /// All the waiters, if this one is the thread that polls for them.
     fn led_by(&self, me: &Waiter) -> Option<Vec<Waiter>> {
         let all = self.0.lock();
         (all[0].thread.id() == me.thread.id()).then(|| all.clone())

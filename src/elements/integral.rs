@@ -39,7 +39,7 @@ pub struct Integral {
     settings: StagedSettings<Settings>,
 }
 
-/// Each input format with the outputs that it can give: its tables, then pictures of as many channels.
+/// The outputs that each input format can give: first its summed-area tables, then pictures with as many channels.
 static OUTPUTS: Lazy<Vec<(Format, Vec<Format>)>> = Lazy::new(|| {
     let outputs = |input: &Format| {
         let (prefix, channels) = (format!("{}_SUM", input.table_prefix()), input.summed_channels().channels().len());

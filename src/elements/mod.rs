@@ -1,4 +1,4 @@
-//! One module an element.
+//! The elements, each in a module of its own, and the macros that declare them.
 
 use gst::prelude::*;
 use gst_base::subclass::BaseTransformMode;

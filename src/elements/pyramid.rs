@@ -111,7 +111,8 @@ impl FilterImpl for Pyramid {
         if is_laplacian {
             other.set("format", caps::format_list(given.iter().filter_map(Format::as_floats)));
         }
-        // A pyramid that is refused keeps an open size here, and `build` then gives the reason.
+        // If the settings allow no pyramid of this size, the output's size stays open, and `build` later reports the
+        // reason.
         if let Ok(info) = PyramidInfo::from_structure(&other) {
             let (width, height) = info.frame_size();
             other.set("width", width as i32);

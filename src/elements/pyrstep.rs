@@ -63,7 +63,7 @@ fn other_sizes(structure: &gst::StructureRef, doubles: bool) -> Vec<gst::Structu
     sizes.into_iter().flatten().collect()
 }
 
-/// A side that downstream leaves open is not cut.
+/// `gpupyrup` can make a side one pixel short of double. Where downstream leaves the choice, it makes the full size.
 fn largest_size(options: &gst::Caps) -> gst::Caps {
     let mut chosen: gst::Caps = options.iter().take(1).map(ToOwned::to_owned).collect();
     for structure in chosen.make_mut().iter_mut() {

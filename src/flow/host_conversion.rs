@@ -30,7 +30,8 @@ fn stand_in(caps: &gst::Caps, format: &Format) -> gst::Caps {
 }
 
 impl HostConversion {
-    /// The frame as kernels get or make it, and the way to or from that if it is not what the caps say.
+    /// Returns the frame as kernels read or write it. If its format is not the caps', this also returns the conversion
+    /// between the two.
     pub fn if_needed(caps: &gst::Caps, direction: gst::PadDirection) -> Result<(FrameInfo, Option<Self>)> {
         let (info, is_input) = (FrameInfo::from_caps(caps)?, direction == gst::PadDirection::Sink);
         if if is_input { info.format.can_be_read() } else { info.format.can_be_written() } {
@@ -42,7 +43,8 @@ impl HostConversion {
         Ok((FrameInfo::from_caps(&plain)?, Some(Self { from: from?, to: to?, converter: None })))
     }
 
-    /// A crop meta that applies to `plain` goes on to the new buffer, with the whole frame that it cuts.
+    /// If the buffer's crop meta marks the picture within a padded frame, the whole padded frame is converted, and the
+    /// new buffer gets the same crop meta.
     pub fn convert(&mut self, buffer: &gst::BufferRef, plain: &FrameInfo) -> Result<gst::Buffer> {
         let (meta, crop) = (buffer.meta::<VideoMeta>(), applied_crop(buffer, plain));
         let size = meta.as_ref().filter(|_| crop.is_some()).map(|meta| (meta.width(), meta.height()));
@@ -89,7 +91,7 @@ fn resized(info: &VideoInfo, size: Option<(u32, u32)>) -> Result<VideoInfo> {
     builder.colorimetry(&colorimetry).chroma_site(info.chroma_site()).build().map_err(failed)
 }
 
-/// Samples only move, but for a palette, whose few colours need the default dither.
+/// Has GStreamer's converter only rearrange samples. A palette keeps the default dither, which its few colours need.
 fn unfiltered(to: &VideoInfo) -> VideoConverterConfig {
     let mut config = VideoConverterConfig::new();
     config.set_chroma_mode(gst_video::VideoChromaMode::None);

@@ -43,7 +43,8 @@ const fn tiles(width_bytes: u32, luma_height: u32, chroma_height: u32) -> Arrang
     Arrangement::Tiles(Tiles { width_bytes, heights: [luma_height, chroma_height], zigzag: false })
 }
 
-/// The others that kernels know, each with the plain format whose order of samples it has.
+/// GStreamer's packed and tiled formats that kernels can read, each with the plain format that has the same order of
+/// samples.
 const PACKED: [(&str, &str, Packing, Arrangement); 16] = [
     ("v210", "UYVY", Packing::ThreeInAWord, Arrangement::Rows),
     ("UYVP", "UYVY", Packing::HighBitsFirst, Arrangement::Rows),
@@ -197,7 +198,8 @@ fn standard(format: VideoFormat) -> Format {
     for (index, slot) in format.slots.iter_mut().enumerate().take(format.channel_count) {
         *slot = Channel {
             plane: info.plane()[index] as usize,
-            // Rounding up mends the P010 family, which gives V's offset in samples.
+            // GStreamer gives the offset of V in P010 and its relatives in samples instead of bytes. Rounding up
+            // corrects that.
             offset: info.poffset()[index].div_ceil(unit_bytes),
             step: info.pixel_stride()[index] as u32 / unit_bytes,
             shift: info.shift()[index],
@@ -295,7 +297,8 @@ fn added() -> Vec<Format> {
         interleaved("GRAY_F32LE".into(), Model::Grey, &[0], F32),
         interleaved("GRAY_F16LE".into(), Model::Grey, &[0], F16),
     ];
-    // Each with the suffixes of its names, their samples, and their turns of hue.
+    // Each model has the suffixes of its formats' names, their sample types, and the hue value that stands for 360
+    // degrees.
     let (linear, hue) = (
         [("", U8, 0), ("_16LE", U16, 0), ("_F32LE", F32, 0)],
         [("", U8, 180), ("_FULL", U8, 256), ("_F32LE", F32, 360)],

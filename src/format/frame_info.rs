@@ -32,7 +32,8 @@ pub struct FrameInfo {
     pub chroma_site: VideoChromaSite,
     pub interlace_mode: VideoInterlaceMode,
     pub field_order: VideoFieldOrder,
-    /// Whether a buffer holds one field of a frame of this height. It is then a progressive picture, of half as many rows.
+    /// With `interlace-mode=alternate`, the height of the whole frame. Each buffer then holds one field, which the
+    /// other fields here describe as a progressive picture of half as many rows.
     pub field_of: Option<u32>,
     /// The brightest that HDR metadata says a pixel is, in nits.
     pub peak: Option<f64>,
@@ -125,7 +126,7 @@ impl FrameInfo {
         }
     }
 
-    /// Holds an input's caps against the limit, before anything else can be blamed.
+    /// Checks an input's size against the limit. It comes before other checks, so that the error names the real cause.
     pub fn check_sides(caps: &gst::CapsRef) -> Result<()> {
         let side = |name| caps.structure(0).and_then(|fields| fields.get::<i32>(name).ok()).unwrap_or(0).max(0);
         let [width, height] = ["width", "height"].map(|name| side(name).cast_unsigned());

@@ -14,7 +14,7 @@ pub use view::{FrameView, Sample};
 
 pub const ALPHA: usize = 3;
 
-/// These lists are made for every frame, so they stay off the heap.
+/// One value for each plane. Such lists are made for every frame, so they stay off the heap.
 pub type PerPlane<T> = smallvec::SmallVec<[T; 4]>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,20 +55,20 @@ pub enum Depth {
 pub enum SampleType {
     Int,
     Half,
-    /// Of 32 bits, or in a table of 64.
+    /// A float of 32 bits, or of 64 in an integral image.
     Float,
 }
 
-/// How a row's bytes hold its units. The numbers are those in `cl/lanes.cl`.
+/// How a row's bytes hold its units, which are the integers that hold samples. `cl/vectors.cl` has the same numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Packing {
-    /// Each has bytes of its own.
+    /// Each unit has whole bytes of its own, as in nearly every format.
     Whole = 0,
-    /// Likewise, but a chroma sample follows every second luma sample.
+    /// As `Whole`, but a chroma sample comes before every two luma samples, as in `IYU1`.
     LumaInPairs = 1,
-    /// Each is an index into the second plane's colours.
+    /// Each unit is an index into a palette, which is the second plane.
     Palette = 2,
-    /// Units of 10 bits.
+    /// Three units of 10 bits share a 32-bit word, as in `v210`. In the next two, such units form one stream of bits.
     ThreeInAWord = 3,
     LowBitsFirst = 4,
     HighBitsFirst = 5,
@@ -108,7 +108,7 @@ impl Tiles {
     }
 }
 
-/// Sample `i` of a row lies in unit `offset + i * step`, `shift` bits up.
+/// Where one channel is stored. Its sample `i` lies in unit `offset + i * step` of the row, shifted up by `shift` bits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Channel {
     pub plane: usize,
@@ -132,7 +132,7 @@ pub struct Format {
     pub big_endian: bool,
     /// Chroma subsampling, across and down.
     pub subsampling: (u32, u32),
-    /// A full turn of hue, in the models that have one.
+    /// The hue value that stands for 360 degrees, such as 180 in 8-bit HSV.
     pub hue_range: u32,
     /// The model's channels in its order, then alpha or padding.
     slots: [Channel; 4],
@@ -157,7 +157,7 @@ impl Format {
         self.channel_count > ALPHA
     }
 
-    /// Whether samples lie at even steps in rows, where any kernel can get at them.
+    /// Whether samples lie at even steps in ordinary rows. Every kernel can read such a format.
     pub fn is_plain(&self) -> bool {
         (self.packing, self.arrangement) == (Packing::Whole, Arrangement::Rows)
     }
@@ -166,7 +166,7 @@ impl Format {
         matches!(self.arrangement, Arrangement::Bayer { .. })
     }
 
-    /// By the converter's kernels.
+    /// Whether the conversion kernels can read the format.
     pub fn can_be_read(&self) -> bool {
         self.arrangement != Arrangement::Opaque
     }
@@ -175,7 +175,7 @@ impl Format {
         self.arrangement == Arrangement::Rows && self.packing != Packing::Palette
     }
 
-    /// For a format whose units share bytes.
+    /// If the format's 10-bit units share bytes, the same format with each unit in 16 bits of its own.
     pub fn with_slots_in_shorts(&self) -> Option<Self> {
         matches!(self.packing, Packing::ThreeInAWord | Packing::LowBitsFirst | Packing::HighBitsFirst).then_some(Self {
             packing: Packing::Whole,
@@ -299,7 +299,8 @@ impl Format {
         self.with_channels(self.channels()[..count].iter().copied())
     }
 
-    /// A pixel of four bytes or shorts as whole words, which kernels take apart faster.
+    /// If a pixel is four 8-bit or 16-bit samples, describes it as bit fields of 32-bit words, which kernels take apart
+    /// faster.
     pub fn in_words(&self) -> Self {
         let mut format = *self;
         if self.is_plain() && self.unit_bytes < 4 && self.channels().iter().all(|channel| channel.step == 4) {
@@ -325,7 +326,7 @@ impl Format {
             .copied()
     }
 
-    /// Just as many channels, as floats.
+    /// A float format with as many channels, whatever they mean.
     pub fn float_scratch(&self) -> Self {
         let step = self.channel_count as u32;
         let channels = (0..step).map(|offset| Channel { offset, step, bits: 32, ..Channel::default() });

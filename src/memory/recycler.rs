@@ -16,7 +16,7 @@ use crate::report::Reporter;
 
 /// Spare storage that stays unused this long is freed.
 const SPARE_LIFETIME: Duration = Duration::from_secs(5);
-/// After this many frames in a row that nobody mapped, frames are no longer fetched ahead.
+/// Outputs are normally downloaded at once. That stops after this many in a row that nobody mapped.
 const UNMAPPED_LIMIT: u32 = 2;
 
 pub struct Recycler {
@@ -28,7 +28,8 @@ pub struct Recycler {
 
 impl Recycler {
     pub fn new(frame_size: usize, reporter: &Arc<Reporter>) -> Arc<Self> {
-        // Fetching starts at once: a stream that starts with a late fetch leaves NVIDIA's driver spinning a core.
+        // The first frames are downloaded at once, because NVIDIA's driver spins a core in a stream whose first
+        // download comes late.
         let unmapped_in_a_row = AtomicU32::new(0);
         Arc::new(Self { frame_size, reporter: reporter.clone(), spares: Mutex::default(), unmapped_in_a_row })
     }

@@ -1,6 +1,8 @@
-//! Where a frame is current, and who is using it. These rules touch no device: `Storage` carries them out.
+//! Whether the host or the device has a frame's latest contents, and who is using it. These rules touch no device:
+//! `Storage` carries them out.
 //!
-//! `F` is a fence. A copy is current once its fence has worked.
+//! `F` is a `Fence`, or a name in the tests. A copy of the frame is valid once the commands of its fence have
+//! succeeded.
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Contents<F> {
@@ -11,7 +13,8 @@ pub enum Contents<F> {
     OnHost(F),
     /// As `OnHost`, while one element enqueues the upload.
     Uploading,
-    /// Shared memory that the host wrote, unmapped while elements enqueue their kernels.
+    /// The host wrote last, on a device that shares its memory. It is unmapped, and so lent to kernels, until they are
+    /// enqueued.
     OnLoan(F),
     OnDevice(F),
     OnBoth {
@@ -25,11 +28,11 @@ pub enum Contents<F> {
 pub enum Access<F> {
     /// It is in the device's buffer.
     Direct(F),
-    /// The caller uploads it, and says so in `end_read`.
+    /// The caller has to upload the frame, and then report that with `end_read`.
     Upload,
-    /// The caller unmaps the shared memory, and says so in `lend`.
+    /// The caller has to unmap the shared memory, and then report that with `lend`.
     Unmap(F),
-    /// Kernels may not touch the buffer now, so the frame is read as anyone else's memory is.
+    /// Kernels may not touch the buffer now, so the caller maps the frame as it would another allocator's.
     ThroughHost,
 }
 
@@ -91,7 +94,7 @@ impl<F: Clone + Default> State<F> {
         }
     }
 
-    /// The host has the only copy that counts, once this has worked.
+    /// Once this fence has succeeded, only the host's copy is valid.
     pub fn given_to_host(&mut self, host: F) {
         self.contents = Contents::OnHost(host);
     }
@@ -118,8 +121,8 @@ impl<F: Clone + Default> State<F> {
         self.contents = Contents::OnLoan(unmapped);
     }
 
-    /// `uploads` is given if they cover the whole frame. Returns whether a loan is over, so that the host
-    /// can have its mapping back.
+    /// `uploads` is given if they cover the whole frame. Returns true when the last reader of lent memory is done, and
+    /// the caller then maps it for the host again.
     pub fn end_read(&mut self, uploads: Option<F>) -> bool {
         self.readers -= 1;
         if matches!(self.contents, Contents::Uploading) {

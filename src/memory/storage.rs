@@ -14,13 +14,13 @@ use crate::device::{Buffer, Fence, Mapping, Queue, Queues};
 use crate::error::{Result, get_or_try, require};
 
 pub struct Storage {
-    /// Those of the stream that the frame belongs to. Every transfer of the storage goes through them.
+    /// The queues of the stream that the frame belongs to. Every transfer of the storage goes through them.
     pub queues: Arc<Queues>,
     /// The bytes that are in use, which are the only ones to be transferred.
     pub size: usize,
     pub capacity: usize,
     buffer: OnceCell<Arc<Buffer>>,
-    /// On a discrete GPU.
+    /// Only a discrete GPU has this.
     host_copy: OnceCell<Mapping>,
     guarded: Mutex<Guarded>,
 }
@@ -84,7 +84,8 @@ impl Storage {
         }
         let (address, arrival) = if self.is_shared() { self.view(will_write)? } else { self.download()? };
         if let Err(error) = arrival.wait() {
-            // A failed view stays only while it guards a frame, which it must keep unreadable.
+            // A failed mapping of a frame is kept, so that later maps fail too and show no junk. One of blank storage
+            // is dropped.
             let _failed = self.guarded.lock().view.take_if(|_| is_blank);
             return Err(error);
         }
@@ -153,13 +154,14 @@ impl Storage {
         if !state.end_read(whole_upload) {
             return Ok(Fence::default());
         }
-        // Its producer will want it back, and should not have to queue behind later kernels for that.
+        // Upstream will write into this memory again. Mapping it now spares that write a wait behind later kernels.
         let given_back = view.insert(Mapping::new(self.buffer()?, &self.queues, Queue::Kernel, true)?);
         state.given_to_host(given_back.ready.clone().into());
         Ok(state.fence())
     }
 
-    /// For storage that nobody else has seen since it was leased. With `fetch`, the host gets the frame without asking.
+    /// For storage that nobody else has seen since it was leased. With `fetch`, the frame goes to the host before
+    /// anyone maps it.
     pub fn write_on_device(&self, fetch: bool) -> Result<Writing<'_>> {
         let buffer = self.buffer()?;
         let view = self.guarded.lock().view.take();
@@ -187,7 +189,7 @@ pub struct Reading<'a> {
 }
 
 impl Reading<'_> {
-    /// Returns what was enqueued in finishing.
+    /// Ends the read. Returns any command that maps the memory for the host again.
     pub fn finish(&mut self, whole_upload: Option<Fence>) -> Result<Fence> {
         self.storage.take().map_or(Ok(Fence::default()), |storage| storage.end_read(whole_upload))
     }
@@ -199,7 +201,7 @@ impl Drop for Reading<'_> {
     }
 }
 
-/// Lasts while an element enqueues the making of a frame.
+/// Lasts while the kernels that write a frame are enqueued.
 pub struct Writing<'a> {
     storage: &'a Storage,
     pub buffer: &'a Arc<Buffer>,

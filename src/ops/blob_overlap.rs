@@ -4,7 +4,8 @@ use std::f32::consts::PI;
 
 /// A disc answers most strongly at the scale that is its radius divided by this.
 const RADIUS_PER_SCALE: f32 = 2.0;
-/// Kept blobs are filed under the squares of this side that they touch.
+/// To find overlaps quickly, each kept blob is listed in the cells that it touches of a grid. This is a cell's side in
+/// pixels.
 const SQUARE: f32 = 128.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +39,8 @@ impl Blob {
     }
 }
 
-/// The strongest `most`, in order, less any that a stronger one of its shade covers by more than half.
+/// Returns the `most` strongest blobs, in order. A blob is left out if a stronger one of the same shade covers more
+/// than half of it.
 pub fn without_overlaps(mut blobs: Vec<Blob>, most: usize) -> Vec<Blob> {
     blobs.sort_unstable_by(|a, b| {
         let by_place = || a.y.total_cmp(&b.y).then(a.x.total_cmp(&b.x)).then(a.scale.total_cmp(&b.scale));

@@ -12,7 +12,8 @@ use crate::format::{Format, FrameInfo};
 pub const MAX_OCTAVES: u32 = 6;
 const LAYERS: usize = 4;
 const BINS: usize = 256;
-/// In words. The sorted candidates follow it in its buffer, so that one download brings both.
+/// The 32-bit words of counters at the start of the results. The sorted candidates follow, so that one download brings
+/// both.
 const TALLY: usize = (1 + 2 * BINS).next_multiple_of(4);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,7 +30,7 @@ struct Candidate {
     x: f32,
     y: f32,
     scale: f32,
-    /// Tagged with the shade, as in `cl/shade.cl`.
+    /// The response, with its lowest bit saying whether the blob is dark, as in `cl/shade.cl`.
     response: u32,
 }
 
@@ -51,7 +52,7 @@ pub struct BlobDetector {
     responses: Arc<Buffer>,
     tally: Plane,
     candidates: Arc<Buffer>,
-    /// Those of the last frame.
+    /// The queues in which the last frame was analysed.
     queues: Option<Arc<Queues>>,
     pub settings: BlobSettings,
 }
@@ -148,12 +149,13 @@ impl BlobDetector {
     pub fn results(&self) -> Result<Vec<Blob>> {
         let Some(queues) = &self.queues else { return Ok(Vec::new()) };
         let (buffer, wanted) = (&self.tally.buffer, self.settings.max_blobs as usize);
-        // Overlaps thin the candidates out, so more are read until enough are left.
+        // Overlapping candidates are dropped, so ever more are downloaded until enough are left.
         let mut reading = 4 * wanted.min(1024);
         loop {
             let words = buffer.read::<u32>(queues, (TALLY + 4 * reading).min(buffer.size() / 4))?;
             let (all, candidates) = (words[0] as usize, bytemuck::cast_slice::<_, Candidate>(&words[TALLY..]));
-            // Only whole bins do not depend on the order in which the candidates were found.
+            // Candidates are sorted into bins by strength, but within a bin their order varies from run to run. Only
+            // whole bins are used, so that the result does not.
             let ends_of_bins = words[1..=BINS].iter().rev().scan(0, |end, &bin| {
                 *end += bin as usize;
                 Some(*end)

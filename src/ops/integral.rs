@@ -69,7 +69,7 @@ impl Integral {
         // As many rows at a time as a GPU's registers hold.
         let rows = if device.is_cpu() { 1 } else { 128 / (lanes.min(4) * sum_bytes * channels.next_power_of_two()) };
         if !device.is_cpu() {
-            // Narrow, tall groups leave each work-item few bands to wait for in hue_range.
+            // The sums of a column's bands are added up one after another. Narrow, tall groups keep that chain short.
             (sum_columns.group, sum_columns.local_memory.per_item) =
                 ([16 / lanes.min(4), 64], channels * lanes * sum_bytes);
             (finish.group, finish.local_memory.per_item) = ([256, 1], rows * channels * sum_bytes * 3 / 2);
@@ -118,7 +118,7 @@ impl Operation for Integral {
     }
 }
 
-/// From shares of the largest sum to the picture's samples.
+/// When the output is a picture, these steps round each entry's share of the largest possible sum to its samples.
 fn picture_steps(summed: &Format, picture: &FrameInfo) -> String {
     let mut shares = summed.float_scratch();
     (shares.model, shares.hue_range) = (picture.format.model, 0);

@@ -13,7 +13,7 @@ use crate::geometry::Rect;
 
 enum Reduction {
     Half(PyramidFilter),
-    Scaled { blur: PyramidFilter, blurred: Box<DeviceFrame>, sample: PyramidFilter },
+    Scaled { blur: PyramidFilter, blurred: Box<DeviceFrame>, sample: Box<PyramidFilter> },
 }
 
 pub struct Pyramid {
@@ -41,7 +41,7 @@ impl Pyramid {
             Reduction::Scaled {
                 blur: PyramidFilter::new(device, Kind::Blur, side, Expected::frames(&floats))?,
                 blurred: DeviceFrame::scratch(device, &floats)?.into(),
-                sample: PyramidFilter::new(device, Kind::Sample, Expected::frames(&floats), side)?,
+                sample: Box::new(PyramidFilter::new(device, Kind::Sample, Expected::frames(&floats), side)?),
             }
         };
         Ok(Self {
@@ -94,7 +94,8 @@ pub struct Collapse {
     /// One factor a level, finest first. Missing ones are 1.
     pub gains: Vec<f64>,
     levels: Vec<Rect>,
-    /// Holds the sums so far, from level 1 on, where the pyramid has those levels.
+    /// While collapsing, each partly rebuilt level from level 1 on is kept here, at the place that it has in the
+    /// pyramid.
     partial: Option<DeviceFrame>,
     add: PyramidFilter,
     finish: PyramidFilter,

@@ -22,7 +22,7 @@ pub enum Direction {
 #[derive(Clone, Copy)]
 pub(super) enum Kind<'a> {
     Up,
-    /// A weighted sum of Up and another frame, through these steps.
+    /// A weighted sum of one frame and the pyrUp of another. These colour steps then round it to the output's samples.
     UpCombined(&'a Steps),
     Down,
     Blur,
@@ -55,13 +55,13 @@ impl PyramidFilter {
         let sample = || ProgramSource::new(device, c"pyramid_sample", cl_files!["pyramid_sums", "pyramid_sample"]);
         let pixel_bytes = widest_row(&input.format, 1);
         let channels = input.format.channels().len();
-        // Up reads half a vector, which must be whole words.
+        // A work-item of pyrUp reads half as many pixels as it writes, and those must come to whole 32-bit words.
         let up_lanes = match pixel_bytes {
             1 => 16,
             2 | 3 | 6 => 8,
             _ => 4,
         };
-        // Neighbouring work-items should read close together.
+        // pyrDown takes fewer pixels at a time, so that neighbouring work-items read bytes that lie close together.
         let down_lanes = match pixel_bytes {
             1 => 8,
             2..8 => 4,
@@ -81,7 +81,8 @@ impl PyramidFilter {
                 _ => (lanes.min(4), 1),
             };
         }
-        // A pixel of two words is read faster than it is shared, and sharing takes registers.
+        // Work-items can pass the pixels at their edges to each other through local memory. That takes registers, and
+        // for pixels of 8 bytes it is slower than reading them twice.
         let shares_edges =
             matches!(kind, Kind::Down) && !device.is_cpu() && device.info.has_many_registers && pixel_bytes != 8;
         source.local_memory.per_item = usize::from(shares_edges) * rows_per_item * channels * 3 * 4;
@@ -122,7 +123,7 @@ impl PyramidFilter {
     }
 }
 
-/// Up or Down, plane by plane.
+/// pyrUp or pyrDown of a whole frame, plane by plane.
 pub struct PyramidStep {
     filters: Vec<PyramidFilter>,
     input: FrameInfo,
@@ -137,7 +138,8 @@ impl PyramidStep {
         let filters = (0..input.planes.len()).map(|plane| {
             PyramidFilter::new(device, kind, Expected::plane(input, plane), Expected::plane(output, plane))
         });
-        // Two taps either way, and one row by which an odd height's ratio falls short of 2.
+        // An output row needs two more input rows on each side, and a third because an odd height is not halved
+        // exactly.
         let reach = f64::from(3 * input.format.subsampling.1);
         Ok(Self {
             filters: filters.collect::<Result<_>>()?,

@@ -9,7 +9,7 @@ use crate::device::{Buffer, Device, Fence, Queues};
 use crate::error::Result;
 use crate::format::{Format, FrameInfo};
 
-/// Several vectors, and one that ends early.
+/// The test row covers several vectors, the last of them only in part.
 const WIDTH: usize = 43;
 
 /// One sample of the input.
@@ -21,7 +21,7 @@ struct Sample<'a> {
     channel: usize,
 }
 
-/// Each construct, and what it makes of a sample. The lowest byte counts.
+/// A construct that kernels rely on, and the result that it should give for a sample. Only the lowest byte is compared.
 type Answer = (&'static str, fn(&Sample) -> u32);
 const ANSWERS: [Answer; 10] = [
     ("moving pixels", |at| at.value),
@@ -53,7 +53,7 @@ pub fn first_wrong_answer(device: &Arc<Device>) -> Result<Option<&'static str>> 
         (source.lanes, source.define("SUM_TYPE", "uint").define("SUM_PARTS", 1).flag("SQUARED", false));
     let mut kernel = PixelKernel::new(source, Expected::frames(&input), Some(Expected::frames(&output)))?;
 
-    // Twice the row, since a kernel may read past its end.
+    // The buffer holds the row twice over, since a kernel may read past a row's end.
     let samples: Vec<u8> = (0..6 * WIDTH).map(|index| (index * index * 29 + index * 78) as u8).collect();
     let (from, to) = (
         DeviceFrame::in_buffer(&input, &Buffer::holding(device, &samples)?, 0),

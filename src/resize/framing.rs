@@ -91,7 +91,7 @@ impl Framing {
         add_borders: false,
     };
 
-    /// Whether the picture is cropped or turned, so that even equal caps mean work.
+    /// Whether the picture is cropped, flipped or rotated, which rules out passthrough even between equal caps.
     pub fn changes_picture(&self) -> bool {
         self.crop != Crop::default() || self.axes() != (false, [false; 2])
     }
@@ -114,10 +114,10 @@ impl Framing {
         }
     }
 
-    /// The input, cropped and turned.
+    /// The input after cropping and rotating.
     pub fn picture(&self, input: Shape) -> Result<Shape> {
-        let turned = |(across, down)| if self.swaps_axes() { (down, across) } else { (across, down) };
-        Ok(Shape { size: turned(self.crop.of(input.size)?.size()), pixel: turned(input.pixel) })
+        let rotated = |(across, down)| if self.swaps_axes() { (down, across) } else { (across, down) };
+        Ok(Shape { size: rotated(self.crop.of(input.size)?.size()), pixel: rotated(input.pixel) })
     }
 
     /// Its reach is left to the caller, who knows the filter. Where buffers hold single fields, this is the geometry of
@@ -183,16 +183,16 @@ mod tests {
     }
 
     #[test]
-    fn the_crop_comes_before_the_turn() {
+    fn the_crop_comes_before_the_rotation() {
         let corner = |orientation, output| {
             let framing =
                 Framing { crop: Crop { left: 1, right: 3, top: 2, bottom: 6 }, orientation, ..Framing::default() };
             framing.geometry(square(10, 12), output).unwrap().map.apply(0.0, 0.0)
         };
         let upright = [Orientation::Identity, Orientation::Horiz, Orientation::Vert, Orientation::_180]
-            .map(|turn| corner(turn, square(6, 4)));
-        let turned = [Orientation::UlLr, Orientation::_90l, Orientation::_90r, Orientation::UrLl]
-            .map(|turn| corner(turn, square(4, 6)));
-        assert_eq!([upright, turned], [[(1.0, 2.0), (7.0, 2.0), (1.0, 6.0), (7.0, 6.0)]; 2]);
+            .map(|rotation| corner(rotation, square(6, 4)));
+        let rotated = [Orientation::UlLr, Orientation::_90l, Orientation::_90r, Orientation::UrLl]
+            .map(|rotation| corner(rotation, square(4, 6)));
+        assert_eq!([upright, rotated], [[(1.0, 2.0), (7.0, 2.0), (1.0, 6.0), (7.0, 6.0)]; 2]);
     }
 }

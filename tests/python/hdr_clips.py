@@ -1,9 +1,11 @@
 """Takes HDR clips of a photograph, made by ffmpeg, to 8 bits. The photograph is Rachel Michetti's, under CC0."""
 
 import os
+import re
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -12,6 +14,7 @@ from skimage import data
 with warnings.catch_warnings(action="ignore"):
     import colour
 
+ROOT = Path(__file__).resolve().parents[2]
 PHOTO = data.coffee()
 KINDS = {
     "HDR10": ("smpte2084", colour.models.eotf_inverse_BT2100_PQ),
@@ -35,6 +38,40 @@ def decoded(kind, elements):
     line = f"gst-launch-1.0 -q filesrc location={kind}.mp4 ! decodebin ! {elements} ! video/x-raw,format=RGB ! filesink location=rgb"
     subprocess.run(line.split(), check=True, capture_output=True)
     return np.fromfile("rgb", "u1").reshape(PHOTO.shape)
+
+
+def read_tensor(name, side, dtype, mean=0, std=1):
+    planes = np.fromfile(name, dtype, 3 * side * side).reshape(3, side, side)
+    return Image.fromarray((255 * (planes.transpose(1, 2, 0) * np.array(std) + mean)).round().clip(0, 255).astype("u1"))
+
+
+def check_manual():
+    """Runs the manual's snapshot and tensor pipelines on an HLG clip that is marked as rotated, as a phone's is."""
+    rotate = "ffmpeg -v error -y -i HLG.mp4 -c copy -metadata:s:v rotate=270 clip.mp4"
+    subprocess.run(rotate.split(), check=True)
+    upright = Image.fromarray(PHOTO).rotate(270, expand=True)
+    imagenet = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+    # Each gives the part of the output that shows the picture, and the part of the picture that it should show.
+    readers = {
+        "tensors.f32": lambda name: (read_tensor(name, 640, "<f4").crop((106, 0, 533, 640)), upright),
+        "tensors.f16": lambda name: (read_tensor(name, 224, "<f2", *imagenet), upright.crop((0, 100, 400, 500))),
+        **dict.fromkeys(["snapshot.png", "snapshot.jpg", "thumbnail.png"], lambda name: (Image.open(name), upright)),
+    }
+    manual = "".join((ROOT / page).read_text() for page in ["README.md", "docs/recipes.md"]).replace("\\\n", "")
+    lines = [(line, name) for line, name in re.findall(r"^(gst-launch.*location=(\S+))$", manual, re.M) if name in readers]
+    assert {name for _, name in lines} == set(readers)
+    sheet, failed = Image.new("RGB", (200 * len(lines), 300)), False
+    for column, (line, name) in enumerate(lines):
+        subprocess.run(line, shell=True, check=True, capture_output=True)
+        picture, wanted = readers[name](name)
+        picture, wanted = picture.convert("RGB"), np.array(wanted.resize(picture.size), float)
+        error = abs(np.array(picture) - wanted)[wanted.max(axis=2) < 170].mean()
+        print(f"{name} from a rotated HLG clip: {picture.size}, with a mean error of {error:.1f} levels below the knee")
+        failed |= error > 6
+        picture.thumbnail((200, 300))
+        sheet.paste(picture, (200 * column, 0))
+    sheet.save("manual.jpg", quality=88)
+    return failed
 
 
 def main():
@@ -63,7 +100,7 @@ def main():
                 font_size=13,
             )
     sheet.save("hdr.jpg", quality=88)
-    return int(failed)
+    return int(check_manual() or failed)
 
 
 if __name__ == "__main__":

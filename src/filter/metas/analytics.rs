@@ -3,6 +3,8 @@
 //! The library copies the meta, with its classifications, tracks and relations. Each box in the copy is then replaced.
 //! That is done on every version, because 1.24 and 1.26 can only resize boxes and 1.28 does not mirror their angles.
 
+#![allow(clippy::too_many_arguments, reason = "the library's functions have them")]
+
 use std::ffi::{c_int, c_uint, c_void};
 use std::ptr;
 

@@ -26,29 +26,30 @@ fn moved(rectangle: &VideoOverlayRectangle, geometry: &Geometry) -> Option<Video
         .inverse()
         .apply_to_edges(area)
         .map(|[low, high]| (low.round() as i32, ((high.round() - low.round()) as u32).max(1)));
-    let mut moved = if geometry.map.keeps_orientation() { rectangle.copy() } else { turned(rectangle, &geometry.map)? };
+    let mut moved =
+        if geometry.map.keeps_orientation() { rectangle.copy() } else { rotated(rectangle, &geometry.map)? };
     moved.make_mut().set_render_rectangle(x, y, width, height);
     Some(moved)
 }
 
-/// The rectangle with its pixels flipped and turned as the map does that.
-fn turned(rectangle: &VideoOverlayRectangle, map: &SourceMap) -> Option<VideoOverlayRectangle> {
+/// The rectangle with its pixels flipped and rotated as the picture is.
+fn rotated(rectangle: &VideoOverlayRectangle, map: &SourceMap) -> Option<VideoOverlayRectangle> {
     // With the global alpha flag, the pixels come without that alpha applied.
     let flags = rectangle.flags() | VideoOverlayFormatFlags::GLOBAL_ALPHA;
     let pixels = rectangle.pixels_unscaled_argb(flags);
     let (meta, bytes) = (pixels.meta::<VideoMeta>()?, pixels.map_readable().ok()?);
     let (width, height) = (meta.width() as usize, meta.height() as usize);
     let (across, down) = if map.swaps_axes() { (height, width) } else { (width, height) };
-    let mut turned = Vec::with_capacity(4 * width * height);
+    let mut rotated = Vec::with_capacity(4 * width * height);
     for (x, y) in (0..down).flat_map(|y| (0..across).map(move |x| (x, y))) {
         let (x, y) = if map.swaps_axes() { (y, x) } else { (x, y) };
         let x = if map.xx + map.xy < 0.0 { width - 1 - x } else { x };
         let y = if map.yx + map.yy < 0.0 { height - 1 - y } else { y };
-        turned.extend_from_slice(bytes.get(meta.offset()[0] + y * meta.stride()[0] as usize + 4 * x..)?.get(..4)?);
+        rotated.extend_from_slice(bytes.get(meta.offset()[0] + y * meta.stride()[0] as usize + 4 * x..)?.get(..4)?);
     }
-    let mut buffer = gst::Buffer::from_mut_slice(turned);
+    let mut buffer = gst::Buffer::from_mut_slice(rotated);
     VideoMeta::add(buffer.make_mut(), VideoFrameFlags::empty(), VideoFormat::Bgra, across as u32, down as u32).ok()?;
-    let mut turned = VideoOverlayRectangle::new_raw(&buffer, 0, 0, 1, 1, rectangle.flags());
-    turned.make_mut().set_global_alpha(rectangle.global_alpha());
-    Some(turned)
+    let mut rotated = VideoOverlayRectangle::new_raw(&buffer, 0, 0, 1, 1, rectangle.flags());
+    rotated.make_mut().set_global_alpha(rectangle.global_alpha());
+    Some(rotated)
 }

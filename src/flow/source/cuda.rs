@@ -22,7 +22,7 @@ struct Copied {
     acquired: Option<Arc<SharedBuffer>>,
 }
 
-/// `None` for any other frame. One on another GPU maps to the host, as any foreign memory does.
+/// Returns `None` unless the frame is in CUDA memory on this GPU. One on another GPU is then mapped to the host.
 pub(super) fn open(
     queues: &Arc<Queues>,
     buffer: &gst::BufferRef,

@@ -1,4 +1,5 @@
-//! Someone else's memory on a GPU. It is uploaded as it is if it is pinned, and through a pinned copy if not.
+//! A frame in another allocator's host memory, for a GPU. Pinned memory is uploaded directly, and any other by way of a
+//! pinned copy.
 
 use std::ops::Range;
 use std::slice;

@@ -20,22 +20,23 @@ use crate::error::Result;
 use crate::format::{FrameInfo, PerPlane};
 use crate::ops::{DeviceFrame, Plane};
 
-/// Chroma filters reach no further than this many rows beyond a window.
+/// When a crop meta marks a window of the frame, chroma filters read up to this many rows above and below it.
 const ROWS_AROUND_A_WINDOW: u32 = 32;
 
 /// Lasts while an element enqueues its reads. Dropping it waits until borrowed memory is no longer needed.
 trait Source {
-    /// Whether the frame has to cross the link.
+    /// Whether the frame is on the host, so that `bring` has to upload it.
     fn needs_upload(&self) -> bool {
         false
     }
 
-    /// Enqueues what brings these rows of a picture `height` high to the device, and adds that to `ready`.
+    /// Enqueues the upload of these rows of a frame that is `height` high, and adds its events to `ready`.
     fn bring(&mut self, _rows: Range<u32>, _height: u32, _ready: &mut Fence) -> Result<()> {
         Ok(())
     }
 
-    /// Called once all reads are enqueued. Returns what was enqueued in finishing.
+    /// Called once all kernels that read the frame are enqueued. Returns any commands that give the memory back to its
+    /// owner.
     fn finish(&mut self, _ready: &Fence) -> Result<Fence> {
         Ok(Fence::default())
     }
@@ -97,7 +98,7 @@ impl<'a> Input<'a> {
         self.source.bring(rows, self.frame.height, &mut self.ready)
     }
 
-    /// Call once all reads are enqueued. Returns what was enqueued in finishing.
+    /// Call this once all kernels that read the frame are enqueued. Returns any commands that give the memory back.
     pub fn finish(mut self) -> Result<Fence> {
         self.source.finish(&self.ready)
     }

@@ -1,6 +1,6 @@
-//! Pins foreign memory in place when it keeps coming back, so that it uploads at the link's rate.
+//! Pins another allocator's memory when it is seen again and again, so that it can be uploaded at PCIe's full rate.
 //!
-//! The pin hangs on the `GstMemory` object, never on its address, and ends just before that is freed.
+//! The pin is attached to the `GstMemory` object and ends just before that is freed. An address alone could be reused.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

@@ -11,14 +11,14 @@ use crate::format::PerPlane;
 /// Mapped bytes that hold some of a frame's planes.
 pub struct Region {
     pub map: MappedMemory<Readable>,
-    /// Within the map, from the first byte of any plane to the last.
+    /// The part of the map from the first byte of any plane to the last.
     span: Range<usize>,
-    /// Each with its index in the frame, and counted from the start of the span.
+    /// Each plane with its index in the frame. Its offsets count from the start of the span.
     pub planes: Vec<(usize, PlaneBytes)>,
 }
 
 impl Region {
-    /// `planes` are counted from `start` bytes before the map.
+    /// The offsets of `planes` count from the start of the buffer, in which this map begins at byte `start`.
     fn new(map: MappedMemory<Readable>, planes: Vec<(usize, &PlaneBytes)>, start: usize) -> Self {
         let first = planes.iter().map(|(_, plane)| plane.extent.start).min().unwrap_or(start);
         let end = planes.iter().map(|(_, plane)| plane.extent.end).max().unwrap_or(start);

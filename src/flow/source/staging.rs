@@ -1,4 +1,5 @@
-//! Where foreign frames arrive on a GPU, and the pinned memory that they go through.
+//! The device buffers to which other allocators' frames are uploaded, and the pinned memory that they are first copied
+//! to.
 
 use std::sync::Arc;
 
@@ -8,7 +9,7 @@ use parking_lot::Mutex;
 use crate::device::{Buffer, Device, Mapping, Queue, Queues};
 use crate::error::{Result, get_or_try};
 
-/// One core copies at about a tenth of the link's rate. More threads than this gain nothing.
+/// One core copies at about a tenth of PCIe's rate. More threads than this gain nothing.
 const MOST_COPY_THREADS: usize = 8;
 const BYTES_PER_COPY_THREAD: usize = 256 << 10;
 const COPY_CHUNK: usize = 128 << 10;
@@ -52,7 +53,7 @@ pub fn copy(from: &[u8], to: &mut [u8]) {
     });
     let chunks = Mutex::new(to.chunks_mut(COPY_CHUNK).zip(from.chunks(COPY_CHUNK)));
     let take_chunks = || std::iter::from_fn(|| chunks.lock().next()).for_each(|(to, from)| to.copy_from_slice(from));
-    // This thread starts at once, since waking another takes as long as copying a chunk or two.
+    // The calling thread copies too, since waking a helper takes as long as copying a chunk or two.
     match (from.len() >= 2 * BYTES_PER_COPY_THREAD).then(|| HELPERS.as_ref()).flatten() {
         Some(helpers) => helpers.in_place_scope(|scope| {
             for _ in 1..(from.len() / BYTES_PER_COPY_THREAD).min(helpers.current_num_threads()) {
