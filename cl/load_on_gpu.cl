@@ -11,21 +11,18 @@ typedef union {
 } loaded_units;
 
 // Loads `bytes` bytes, which is a constant: 1, 2 or a multiple of 4. The row has `available` bytes left.
-// An aligned buffer has spare bytes at its end, so there the load may run past the row.
+// An aligned load may run past the row, since buffers have `SLACK` bytes more than their size: src/device/buffer.rs.
 INLINE void load_bytes(loaded_units *to, global const uchar *from, int bytes, int available) {
-    const int words = (bytes + 3) / 4;
-    UNROLL for (int i = 0; i < MOST_WORDS_LOADED; i++) {
-        if (IN_ALIGN == 16 && bytes % 16 == 0) {
-            if (4 * i < words) to->by4[i] = ((global const uint4 *)from)[i];
-        } else if (IN_ALIGN == 16 && bytes % 8 == 0) {
-            if (2 * i < words) to->by2[i] = ((global const uint2 *)from)[i];
-        } else if (IN_ALIGN >= 4 && bytes % 4 == 0) {
-            if (i < words) to->word[i] = ((global const uint *)from)[i];
-        } else if (i < words) {
-            to->word[i] = 0;
-            UNROLL for (int byte = 0; byte < 4; byte++)
-                if (4 * i + byte < bytes && (IN_ALIGN > 1 || 4 * i + byte < available))
-                    to->word[i] |= (uint)from[4 * i + byte] << 8 * byte;
+    if (IN_ALIGN == 16 && bytes % 16 == 0) {
+        UNROLL for (int i = 0; i < bytes / 16; i++) to->by4[i] = ((global const uint4 *)from)[i];
+    } else if (IN_ALIGN == 16 && bytes % 8 == 0) {
+        UNROLL for (int i = 0; i < bytes / 8; i++) to->by2[i] = ((global const uint2 *)from)[i];
+    } else if (IN_ALIGN >= 4 && bytes % 4 == 0) {
+        UNROLL for (int i = 0; i < bytes / 4; i++) to->word[i] = ((global const uint *)from)[i];
+    } else {
+        UNROLL for (int i = 0; i < bytes; i++) {
+            const uint byte = IN_ALIGN > 1 || i < available ? from[i] : 0;
+            to->word[i / 4] = i % 4 == 0 ? byte : to->word[i / 4] | byte << 8 * (i % 4);
         }
     }
 }

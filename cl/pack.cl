@@ -3,8 +3,8 @@
 // The host defines:
 //   OUT_PACKING    how the samples lie in a row's bytes
 
-// A group is the fewest samples that fill whole bytes.
-enum { GROUP_SAMPLES = OUT_PACKING == THREE_IN_A_WORD ? 3 : 4, GROUP_BYTES = GROUP_SAMPLES + 1 };
+// A group is the fewest samples that fill whole bytes: three in a word, or else four in five bytes.
+enum { GROUP_SAMPLES = OUT_PACKING == THREE_IN_A_WORD ? 3 : 4, GROUP_BYTES = OUT_PACKING == THREE_IN_A_WORD ? 4 : 5 };
 
 KERNEL pack(global const uchar *from, long from_offset, int from_stride, global uchar *to, long to_offset,
             int to_stride, range rows, int row_samples) {

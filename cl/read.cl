@@ -2,6 +2,7 @@
 // comes read_rows.cl or read_gathered.cl, which defines read_lanes() and read_sample().
 //
 // A unit is the integer that holds a sample: a byte, a short or a word. Several samples may share one, as in RGB16.
+// The host also describes a pixel of four bytes, such as RGBA, as one word with four bit fields, because that is faster.
 // Sample i of channel c lies in unit IN_OFFSET(c) + i * IN_STEP(c) of its plane's row. For example, V in NV12 has
 // plane 1, offset 1 and step 2.
 //

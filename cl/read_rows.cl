@@ -4,13 +4,13 @@
 
 // Loads `pixels` pixels of one plane's row y, from pixel x on.
 INLINE void load_pixels(loaded_units *to, const source *in, int plane, int x, int y, int pixels) {
-    // A row is a sequence of blocks that repeat, such as one pixel of RGB or two of YUY2.
-    const int block_pixels = in_pixels_per_sample(IN_LEAD(plane)), block_bytes = IN_STEP(IN_LEAD(plane)) * IN_UNIT_BYTES;
-    const int start = (uint)x / block_pixels * block_bytes, bytes = pixels / block_pixels * block_bytes;
-    const int row_bytes = (uint)(in->width + block_pixels - 1) / block_pixels * block_bytes;
+    // A row is a sequence of macropixels, such as one pixel of RGB or two of YUY2.
+    const int macropixel_width = in_pixels_per_sample(IN_LEAD(plane)), macropixel_bytes = IN_STEP(IN_LEAD(plane)) * IN_UNIT_BYTES;
+    const int start = (uint)x / macropixel_width * macropixel_bytes, bytes = pixels / macropixel_width * macropixel_bytes;
+    const int row_bytes = (uint)(in->width + macropixel_width - 1) / macropixel_width * macropixel_bytes;
     global const uchar *from = in_row(in, plane, y) + start;
     // With four or more bytes a pixel a CPU would mostly wait for memory, so it asks for these columns eight rows ahead.
-    if (block_bytes >= 4 * block_pixels)
+    if (macropixel_bytes >= 4 * macropixel_width)
         UNROLL for (int line = 0; line < 8; line++)
             if (64 * line < bytes) prefetch_line(from + 64 * line + 8l * in->stride[plane]);
     load_bytes(to, from, bytes, row_bytes - start);

@@ -59,7 +59,8 @@ INLINE const float *weights_of(const tap_table *table, global const float2 *shap
 }
 
 // Transposes LANES vectors, and stores the first `count` of the result `spacing` vectors apart. `to` may be `from`.
-// Each round moves one bit of a lane's number into its vector's. Unrolled, the rounds compile to far more shuffles.
+// Each round moves one bit of a lane's number into its vector's, so a CPU's 16 lanes take four. Unrolled, the rounds
+// compile to far more shuffles.
 INLINE void transpose(vfloat *to, int spacing, const vfloat *from, int count) {
     vfloat v[LANES], next[LANES];
     UNROLL for (int i = 0; i < LANES; i++) v[i] = from[i];

@@ -9,6 +9,8 @@ enum {
     CHUNK_FLOATS = MAX(GROUP_ITEMS * CHUNK_FLOATS_PER_ITEM, IN_CHANNELS * LANES * MAX(MOST_COLUMNS, MOST_ROWS)),
     // The horizontal filter takes this many rows at a time, so that they share the work of finding each weight.
     ROWS_TOGETHER = 4,
+    // A tile has at most 80 columns with its margin, and GPUs run work-items in sets of 32.
+    FIRST_ITEM_FOR_ROWS = 96,
 };
 
 // The taps of each column and each row of the tile, in one pass.
@@ -18,7 +20,7 @@ typedef struct {
     range outer_columns[2], outer_rows[2];
 } tile_taps;
 
-// The work-items from `first_item` on take one sample each. Each call names other work-items, so the calls overlap.
+// The work-items from `first_item` on take one sample each.
 INLINE void find_taps(local taps *to, local range *outer, const tile_axis *a, global const float2 *shapes, int first_item) {
     const int own = (item_in_group() - first_item) & (GROUP_ITEMS - 1), count = count_of(a->samples);
     NO_UNROLL for (int i = own; i < count; i += GROUP_ITEMS) {
@@ -61,8 +63,7 @@ INLINE void filter_vertically(local vfloat *chunk, const source *in, const pictu
         const taps t = taps_within(down->taps[cell.y], down->inputs);
         floats sums[2] = {{{0}}};
         float distance = t.distance;
-        #pragma unroll 2
-        for (int y = t.first; y < t.first + t.count; y++, distance += 1.0f) {
+        UNROLL_TWICE for (int y = t.first; y < t.first + t.count; y++, distance += 1.0f) {
             const float weight = weight_at(&down->filter, shapes, distance);
             UNROLL for (int i = 0; i < together; i++)
                 add_weighted(&sums[i], read_for_filter(in, p, pass, start + own[i] * LANES, y), weight, pass);
@@ -85,8 +86,7 @@ INLINE void filter_horizontally(local float *sums, local const vfloat *chunk_vec
         const int top = cell.y * ROWS_TOGETHER;
         const taps t = taps_within(across->taps[cell.x], window);
         float added[ROWS_TOGETHER][4] = {{0}}, distance = t.distance;
-        #pragma unroll 2
-        for (int x = t.first; x < t.first + t.count; x++, distance += 1.0f) {
+        UNROLL_TWICE for (int x = t.first; x < t.first + t.count; x++, distance += 1.0f) {
             const float weight = weight_at(&across->filter, shapes, distance);
             UNROLL for (int row = 0; row < ROWS_TOGETHER; row++)
                 UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
@@ -112,12 +112,13 @@ INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in
     NO_UNROLL for (int start = first; start < across->inputs.end; start += chunk_width) {
         const int vectors = (min(across->inputs.end - start, chunk_width) + LANES - 1) / LANES;
         // Both branches do the same. Compiled apart, neither has a test of the filter's shape in its innermost loop.
-        if (down->filter.shape == TRIANGLE) filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
+        // PoCL is spared the copies, which would only slow the tests.
+        if (!ON_POCL && down->filter.shape == TRIANGLE) filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         else filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         barrier(CLK_LOCAL_MEM_FENCE);
         const range columns = {start, start + vectors * LANES};
         const bool is_first = start == first;
-        if (across->filter.shape == TRIANGLE) filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
+        if (!ON_POCL && across->filter.shape == TRIANGLE) filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         else filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -128,9 +129,9 @@ INLINE void filter_tile(local float *sums, local vfloat *chunk, local tile_taps 
     UNROLL for (int pass = 0; pass < PASSES; pass++) {
         const tile_axis columns = columns_of(p, tile, pass), rows = rows_of(p, tile, pass);
         local tile_taps *taps = all_taps + pass;
-        // The columns take the first work-items, and the rows start at the next multiple of 32 that is always free.
+        // Each of the up to four calls starts at another work-item, so that in a large group they run side by side.
         find_taps(taps->columns, taps->outer_columns, &columns, shapes, GROUP_ITEMS / 2 * pass);
-        find_taps(taps->rows, taps->outer_rows, &rows, shapes, GROUP_ITEMS / 2 * pass + 96);
+        find_taps(taps->rows, taps->outer_rows, &rows, shapes, GROUP_ITEMS / 2 * pass + FIRST_ITEM_FOR_ROWS);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL for (int pass = 0; pass < PASSES; pass++) {

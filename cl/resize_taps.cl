@@ -1,11 +1,11 @@
 // The resize kernel crops, rotates, flips, resizes, pads and converts any number of pictures in one launch.
 //
-// Each work-group makes a tile of one picture's output, in these steps:
+// A work-group makes a tile of one picture's output, in four phases:
 //
 //   1. For each column and each row of the tile, it works out the taps: which input samples make it, and with what
 //      weights. This file does that.
 //   2. It filters the input vertically. That leaves one filtered row, as wide as the input, for each row of the tile.
-//   3. It filters those rows horizontally, into the tile. resize_on_gpu.cl and resize_on_cpu.cl have steps 2 and 3,
+//   3. It filters those rows horizontally, into the tile. resize_on_gpu.cl and resize_on_cpu.cl have phases 2 and 3,
 //      which take the input's columns a chunk at a time, and the kernel itself.
 //   4. It runs the colour steps on the tile, puts the border around the picture, and writes it. That is resize_tile.cl.
 //
@@ -24,7 +24,8 @@ typedef struct {
     float radius;
     // TRIANGLE, or where the filter's table starts in `shapes`.
     int shape;
-    float steps_per_sample;
+    // How many entries of that table lie between two input samples.
+    float entries_per_sample;
     // A triangle is cut off at this height. That makes it the trapezoid with which `area` averages.
     float ceiling;
 } filter;
@@ -56,13 +57,14 @@ typedef struct {
     float scale;
 } taps;
 
-// The weight of a sample within the filter's radius. Each entry of `shapes` is a straight line that fits the filter
-// around one step: x is its height at the centre, and y its slope for a step.
+// The weight of a sample within the filter's radius. Entry n of a table is the tangent to the filter at position n, so
+// the weight at a position p near n is `entry.x + entry.y * p`.
 INLINE float weight_at(const filter *f, global const float2 *shapes, float distance) {
     if (f->shape == TRIANGLE) return fmin(f->radius - fabs(distance), f->ceiling);
-    const float steps = fabs(distance) * f->steps_per_sample;
-    const float2 line = (shapes + f->shape)[as_uint(steps + ROUNDER) % SHAPE_ENTRIES];
-    return multiply_add(line.y, steps, line.x);
+    const float in_table = fabs(distance) * f->entries_per_sample;
+    // Adding ROUNDER leaves the nearest entry's number in the float's low bits.
+    const float2 entry = (shapes + f->shape)[as_uint(in_table + ROUNDER) % SHAPE_ENTRIES];
+    return multiply_add(entry.y, in_table, entry.x);
 }
 
 // A position as a whole number and a fraction from 0 to 1.

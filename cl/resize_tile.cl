@@ -31,7 +31,7 @@ typedef struct {
     frame_layout in, out;
     // The axes for the channels that have a sample at every pixel, and for chroma.
     axis_pair full_size, chroma;
-    // The rectangle of the output frame that shows the picture. The border is all the rest.
+    // The rectangle of the output frame that shows the source. The border is all the rest.
     range shown_columns, shown_rows;
     // The rows of the output frame that this launch makes.
     range rows;
@@ -43,8 +43,10 @@ typedef struct {
     int tile_width, tile_height;
     // A CPU's work-group makes this many tiles, one below the other.
     int tiles_per_group;
-    // The tiles that the groups take, and those that are sliced. Only tiles that show the picture are.
-    tile_grid tiles, sliced_tiles;
+    // The tiles that this launch's groups take. For FILTER_SLICE these are just the sliced ones, and otherwise all.
+    tile_grid tiles;
+    // The tiles that have sums in `slice_sums`. Those that are all border need none.
+    tile_grid sliced_tiles;
     // How many slices a tile has along each axis of the output, and where in `slice_sums` this picture's sums begin.
     int slices_x, slices_y, first_sum;
 } picture;
@@ -80,9 +82,16 @@ INLINE int channels_of(int pass) {
 // How many of a pass's channels come before channel c.
 INLINE int rank_in(int pass, int c) { return popcount(channels_of(pass) & ((1 << c) - 1)); }
 
-// A tile is a float for each sample, in one plane for each channel. The chroma pass's sums of alpha are in a fifth.
-// A plane starts with a margin, to the left and above, into which the filter of chroma_down.cl reaches. Each row has
-// one spare vector, which keeps a column's floats in different banks of a GPU's local memory.
+// A tile holds a float for each sample. Its planes lie in this order, and those that a format lacks take no room:
+//
+//   channel 0       FULL_PLANE floats
+//   channels 1, 2   CHROMA_PLANE each. That is smaller only under CHROMA_DIRECT, so for G and B it equals FULL_PLANE.
+//   chroma's alpha  CHROMA_PLANE: the weights by which the chroma pass's sums are divided
+//   alpha           FULL_PLANE
+//
+// A plane has ROWS_ABOVE rows of margin and then the tile's rows. A row is `| MARGIN_X | the tile | a spare vector |`,
+// and its length is the pitch. The margins are for the filter of chroma_down.cl, which reaches left and up. The spare
+// vector keeps a column's floats in different banks of a GPU's local memory.
 enum {
     MARGIN_X = DOWN_X == COSITED ? LANES : 0,
     CHROMA_SUB_X = CHROMA_DIRECT ? OUT_SUB_X : 1,
@@ -99,7 +108,7 @@ enum {
 
 INLINE int pitch_of(int pass) { return pass == CHROMA_PASS ? CHROMA_PITCH : FULL_PITCH; }
 
-// Where a pass puts channel c. The planes lie in the order: channel 0, 1, 2, the chroma pass's alpha, and alpha.
+// Where a pass puts channel c.
 INLINE int plane_start(int pass, int c) {
     if (c == 3 && pass == FULL_SIZE_PASS) return FULL_PLANE + CHROMA_PLANES * CHROMA_PLANE;
     return c == 0 ? 0 : FULL_PLANE + (c - 1) * CHROMA_PLANE;
@@ -246,6 +255,8 @@ INLINE floats filtered_pixels(TILE_MEMORY const float *sums, int column, int row
 }
 
 // Runs the colour steps on the vector at a column and row of the tile, and puts the border in the lanes that have it.
+// The sums of a tile that is all border, and those beyond the frame's edge, were never set. What the steps make of them
+// is replaced here or not stored.
 INLINE CONVERTED convert_vector(TILE_MEMORY const float *sums, const picture *p, const colour_parameters *parameters,
                                 tile_place tile, int column, int row) {
     const step_context context = {parameters, tile.left + column, (tile.top + row) * FIELDS + p->field};

@@ -10,7 +10,7 @@ typedef struct __attribute__((packed, aligned(4))) { out_unit4 units; } unaligne
 typedef struct __attribute__((packed, aligned(4))) { out_unit8 units; } unaligned_out8;
 typedef struct __attribute__((packed, aligned(4))) { out_unit16 units; } unaligned_out16;
 
-// The most that is stored at once is a vector of pixels with four channels of two units each.
+// The most that is stored at once is a vector of pixels with four channels of 64 bits, in an integral image.
 enum { MOST_CELLS_STORED = 8 * LANES };
 typedef union {
     OUT_UNIT cell[MOST_CELLS_STORED];

@@ -6,7 +6,7 @@
 
 #define OUT_CELL uint
 
-// The most that is stored at once is a vector of pixels with four channels of two words each.
+// The most that is stored at once is a vector of pixels with four channels of 64 bits, in an integral image.
 enum { MOST_CELLS_STORED = 8 * LANES };
 typedef union {
     uint cell[MOST_CELLS_STORED];
@@ -38,14 +38,12 @@ INLINE void store_4_words(global uchar *to, uint4 words, int room) {
 }
 
 INLINE void stage(local uchar *to, const units_to_store *from, int bytes) {
-    UNROLL for (int i = 0; i < MOST_CELLS_STORED; i++) {
-        if (bytes % 16 == 0) {
-            if (16 * i < bytes) ((local uint4 *)to)[i] = from->by4[i];
-        } else if (bytes % 8 == 0) {
-            if (8 * i < bytes) ((local uint2 *)to)[i] = from->by2[i];
-        } else if (4 * i < bytes) {
-            ((local uint *)to)[i] = from->cell[i];
-        }
+    if (bytes % 16 == 0) {
+        UNROLL for (int i = 0; i < bytes / 16; i++) ((local uint4 *)to)[i] = from->by4[i];
+    } else if (bytes % 8 == 0) {
+        UNROLL for (int i = 0; i < bytes / 8; i++) ((local uint2 *)to)[i] = from->by2[i];
+    } else {
+        UNROLL for (int i = 0; i < bytes / 4; i++) ((local uint *)to)[i] = from->cell[i];
     }
 }
 
@@ -68,8 +66,9 @@ INLINE void store_staged(global uchar *to, const units_to_store *from, int bytes
     }
 }
 
-// Stores `bytes` bytes, which is a constant and a multiple of 4. The row has `room` bytes left, which may be none.
-// The whole work-group must call this together.
+// Stores `bytes` bytes, which is a constant and a multiple of 4. The row has `room` bytes left. That is 0
+// or negative for a work-item beyond its end. The whole work-group must call this together.
+// `with_writer` in src/ops/pixel_kernel.rs makes STAGED_BYTES 0 only if one of the first three cases always applies.
 INLINE void store_bytes(global uchar *to, const units_to_store *from, int bytes, int room, local uchar *staging) {
     if (bytes == 4) store_word(to, from->cell[0], room);
     else if (bytes == 8 && OUT_ALIGN == 16) store_2_words(to, from->by2[0], room);

@@ -1,12 +1,16 @@
 // Every program starts with this file. It has the vector types in which all kernels hold pixels, and the few things
 // that differ between compilers.
 //
+// After it come the reader (read.cl, load_on_*.cl, read_*.cl), the writer (store_on_*.cl, write.cl), the colour steps
+// (colour.cl, light.cl), the chroma filters, and last the kernel's own files. Each may use what is in those before it.
+// docs/architecture.md has a glossary.
+//
 // A vector holds one channel of LANES neighbouring pixels of a row. Lane i is its i-th element.
 //
 // The host defines:
 //   LANES              2, 4, 8 or 16. A CPU gets 16, to fill its registers. A GPU gets a number whose bytes come to
 //                      whole 32-bit words in the output.
-//   ON_CPU             1 on a CPU, where a work-group is a single work-item that walks along whole rows
+//   ON_CPU             1 on a CPU, where a work-group is a single work-item that loops over many vectors
 //   GROUP_X, GROUP_Y   the size of a work-group
 //   HAS_FMA            whether the device fuses multiply and add in hardware
 //   FORCES_INLINING    0 for drivers that miscompile forced inlining
@@ -33,6 +37,12 @@
 #define NO_UNROLL _Pragma("clang loop unroll(disable) vectorize(disable) interleave(disable)")
 #else
 #define NO_UNROLL _Pragma("unroll 1")
+#endif
+// PoCL runs a GPU's kernels only in tests, where unrolling would double the time that it takes to compile them.
+#if ON_POCL
+#define UNROLL_TWICE NO_UNROLL
+#else
+#define UNROLL_TWICE _Pragma("unroll 2")
 #endif
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 

@@ -32,8 +32,16 @@ INLINE target target_in(global uchar *buffer, frame_layout layout, range rows, l
 // The pixels across that share one sample of channel c.
 INLINE int out_pixels_per_sample(int c) { return is_chroma(c) ? OUT_SUB_X : 1; }
 
-// Puts the units of every `lanes_apart`-th lane at units `offset`, `offset + step` and so on of the bytes to store.
-// Those start as zeros. A cell, the type in which the device holds them, is one unit on a CPU and a word on a GPU.
+// Puts one channel's units in their places among the bytes to store: that of lane 0 at unit `offset`, that of lane
+// `lanes_apart` at unit `offset + step`, and so on. For example, YUY2 is Y U Y V, so its three calls have
+//
+//   channel   offset   step   lanes_apart
+//   Y         0        2      1
+//   U         1        4      2
+//   V         3        4      2
+//
+// `to` is an array of cells. On a CPU a cell is one unit, which is simply assigned. On a GPU it is a 32-bit word that
+// starts as 0, and each unit is shifted and added to it. A GPU does that in one instruction, which it cannot with `|`.
 INLINE void put_units(units_to_store *to, vuint units, int offset, int step, int lanes_apart) {
     if (OUT_BIG_ENDIAN) units = SWAP_BYTES(units, OUT_UNIT_BYTES);
     const union { WIDE(OUT_CELL) all; OUT_CELL lane[LANES]; } from = {WIDE(JOIN(convert_, OUT_CELL))(units)};
@@ -51,11 +59,12 @@ INLINE void put_units(units_to_store *to, vuint units, int offset, int step, int
 // Stores a vector's units at pixel x of a plane's row y. Nothing is stored beyond the row's end, or if the row does not
 // exist. On a GPU the whole work-group must call this together, so a work-item with no row passes `row_exists` false.
 INLINE void store_units(const units_to_store *units, const target *out, int plane, int x, int y, bool row_exists) {
-    // A row is a sequence of blocks that repeat, such as one pixel of RGB or two of YUY2.
-    const int block_pixels = out_pixels_per_sample(OUT_LEAD(plane)), block_bytes = OUT_STEP(OUT_LEAD(plane)) * OUT_UNIT_BYTES;
-    const int start = (uint)x / block_pixels * block_bytes, bytes = LANES / block_pixels * block_bytes;
-    const int row_bytes = (uint)(out->width + block_pixels - 1) / block_pixels * block_bytes;
-    // A missing row has no room even for the bytes that this work-item stores on behalf of those to its left.
+    // A row is a sequence of macropixels, such as one pixel of RGB or two of YUY2.
+    const int macropixel_width = out_pixels_per_sample(OUT_LEAD(plane)), macropixel_bytes = OUT_STEP(OUT_LEAD(plane)) * OUT_UNIT_BYTES;
+    const int start = (uint)x / macropixel_width * macropixel_bytes, bytes = LANES / macropixel_width * macropixel_bytes;
+    const int row_bytes = (uint)(out->width + macropixel_width - 1) / macropixel_width * macropixel_bytes;
+    // In store_staged(), a work-item also stores bytes of its neighbours, up to GROUP_X * bytes before its own. A row
+    // that does not exist must have no room for those either.
     const int room = row_exists ? row_bytes - start : -GROUP_X * bytes;
     store_bytes(out->plane[plane] + (long)y * out->stride[plane] + start, units, bytes, room, out->staging);
 }

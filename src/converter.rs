@@ -35,7 +35,8 @@ pub struct Frame<'a> {
 
 /// Makes outputs of one size and format from frames of any size and format, as `gpuconvertscale` does.
 ///
-/// Frames that have the same format and colorimetry are all converted in one kernel launch.
+/// Up to 32 frames of the same format and colorimetry take one kernel launch, with any number of crops. Only extreme
+/// ratios, such as 8K to 1 × 1, and outputs whose samples share bytes, such as `v210`, take more.
 ///
 /// ```
 /// use gstgpuvision::{Converter, ConverterSettings, Crop, Frame};

@@ -104,36 +104,36 @@ impl SourceMap {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Geometry {
     pub map: SourceMap,
-    /// The crop. No pixel outside it is read.
+    /// The crop. The resizing filter takes no sample from outside it.
     pub input: Rect,
     /// The part of the output that shows the crop. The rest is border.
-    pub picture: Rect,
-    /// How many input rows a filter reaches beyond those that an output row maps to.
-    /// `None` where the output cannot be made a few rows at a time.
-    pub reach: Option<f64>,
+    pub shown: Rect,
+    /// How many input rows a filter needs above and below those that an output row maps to. `None` if any output row
+    /// may need any input row, so that the output cannot be made in stripes.
+    pub extra_rows: Option<f64>,
 }
 
 impl Geometry {
     /// Positions stay as they are, and any output row may need any input row.
     pub fn whole(input: (u32, u32)) -> Self {
-        Self { map: SourceMap::default(), input: Rect::sized(input), picture: Rect::sized(input), reach: None }
+        Self { map: SourceMap::default(), input: Rect::sized(input), shown: Rect::sized(input), extra_rows: None }
     }
 
     /// The whole input fills the whole output.
-    pub fn stretched(input: (u32, u32), output: (u32, u32), reach: f64) -> Self {
+    pub fn stretched(input: (u32, u32), output: (u32, u32), extra_rows: f64) -> Self {
         let map =
             SourceMap::scaling(f64::from(input.0) / f64::from(output.0), f64::from(input.1) / f64::from(output.1));
-        Self { map, input: Rect::sized(input), picture: Rect::sized(output), reach: Some(reach) }
+        Self { map, input: Rect::sized(input), shown: Rect::sized(output), extra_rows: Some(extra_rows) }
     }
 
     /// The input rows that these output rows need.
     pub fn input_rows(&self, rows: Range<u32>) -> Range<u32> {
-        let (Some(reach), all) = (self.reach, self.input.rows()) else { return self.input.rows() };
-        let [across, [top, bottom]] = self.picture.edges();
+        let (Some(extra_rows), all) = (self.extra_rows, self.input.rows()) else { return self.input.rows() };
+        let [across, [top, bottom]] = self.shown.edges();
         let shown = [rows.start, rows.end].map(|y| f64::from(y).clamp(top, bottom));
         let [first, end] = self.map.apply_to_edges([across, shown])[1];
         let [first, end] =
-            [(first - reach).floor(), (end + reach).ceil()].map(|y| (y as u32).clamp(all.start, all.end));
+            [(first - extra_rows).floor(), (end + extra_rows).ceil()].map(|y| (y as u32).clamp(all.start, all.end));
         first..end
     }
 
@@ -160,13 +160,13 @@ impl Geometry {
             let y = top.min(bottom.saturating_sub(1));
             Rect { y, height: bottom.max(1) - y, ..rect }
         };
-        let (input, picture) = (rows_in(self.input, source_field), rows_in(self.picture, field));
-        Self { map: SourceMap { y0, ..self.map }, input, picture, reach: self.reach }
+        let (input, shown) = (rows_in(self.input, source_field), rows_in(self.shown, field));
+        Self { map: SourceMap { y0, ..self.map }, input, shown, extra_rows: self.extra_rows }
     }
 
     /// Where an area of the input lies in the output, or `None` if all of it is cut away.
     pub fn place(&self, area: Edges) -> Option<Edges> {
-        let (moved, bounds) = (self.map.inverse().apply_to_edges(area), self.picture.edges());
+        let (moved, bounds) = (self.map.inverse().apply_to_edges(area), self.shown.edges());
         let cut = |axis: usize| {
             let ([low, high], [first, last]) = (moved[axis], bounds[axis]);
             let is_shown =
@@ -185,8 +185,8 @@ mod tests {
     const FLIPPED: Geometry = Geometry {
         map: SourceMap { xx: 2.0, xy: 0.0, x0: 0.0, yx: 0.0, yy: -2.0, y0: 320.0 },
         input: Rect { x: 0, y: 100, width: 200, height: 200 },
-        picture: Rect { x: 0, y: 10, width: 100, height: 100 },
-        reach: Some(2.5),
+        shown: Rect { x: 0, y: 10, width: 100, height: 100 },
+        extra_rows: Some(2.5),
     };
 
     #[test]

@@ -15,6 +15,7 @@ mod features;
 mod interfaces;
 mod jobs;
 mod limits;
+mod lists;
 mod parts;
 mod peers;
 mod report;
@@ -51,13 +52,14 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 19] = [
+const PARTS: [Part; 20] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
     ("tensor", scaling::tensor),
     ("resizing", scaling::resident),
     ("zoom", scaling::zoom),
+    ("lists", lists::resident),
     ("ratios", scaling::ratios),
     ("features", features::all),
     ("overhead", parts::overhead),

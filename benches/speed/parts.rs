@@ -51,9 +51,7 @@ pub fn input_for(job: &Job) -> Frame {
 pub fn plugin(job: &Job, frame: &Frame, supply: Supply, queued: bool) -> Measured {
     let elements = job.elements() + if queued { " ! queue" } else { "" };
     let outcome = measure(&elements, frame, supply).unwrap_or_else(|| panic!("{job} should run"));
-    if std::env::var_os("GV_NOCHECK").is_none() {
-        assert_right(job, frame, &outcome.sample);
-    }
+    assert_right(job, frame, &outcome.sample);
     Measured {
         timing: outcome.timing,
         memory: outcome.memory,

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::filter::metas::BLOB;
 use crate::filter::{FilterImpl, Property, Setup, Stage, StagedSettings};
 use crate::format::Model;
-use crate::ops::{Blob, BlobDetector, BlobSettings, MAX_OCTAVES};
+use crate::ops::{Blob, BlobDetector, BlobSettings, MAX_OCTAVES, Update};
 
 #[derive(Clone, PartialEq)]
 pub struct Settings {
@@ -93,9 +93,9 @@ impl FilterImpl for BlobDetect {
         BlobDetector::new(&setup.queues.device, setup.input, settings.detection)
     }
 
-    fn update(detector: &mut BlobDetector, settings: &Settings, _: &Setup) -> Result<()> {
+    fn update(detector: &mut BlobDetector, settings: &Settings, _: &Setup) -> Result<Update> {
         detector.settings = settings.detection;
-        Ok(())
+        Ok(Update::InPlace)
     }
 
     fn annotate(&self, detector: &BlobDetector, buffer: &mut gst::BufferRef) -> Result<()> {

@@ -38,7 +38,8 @@ macro_rules! element {
                 self.settings().property(id)
             }
 
-            /// GObject calls this once at the end of each `g_object_set`.
+            /// GObject calls this at the end of each `g_object_set`, or at `g_object_thaw_notify` if an app has frozen
+            /// notifications. Changes take effect from then on.
             fn dispatch_properties_changed(&self, specs: &[glib::ParamSpec]) {
                 if specs.iter().any(|spec| Self::properties().iter().any(|own| own.name() == spec.name())) {
                     self.settings().publish();

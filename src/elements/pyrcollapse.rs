@@ -12,7 +12,7 @@ use crate::caps::{self, loss};
 use crate::error::{Result, require};
 use crate::filter::{FilterImpl, Property, Setup, StagedSettings};
 use crate::format::{Format, PyramidInfo};
-use crate::ops::Collapse;
+use crate::ops::{Collapse, Update};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Settings {
@@ -89,8 +89,8 @@ impl FilterImpl for PyrCollapse {
         Collapse::new(&setup.queues.device, &info, input, setup.output, &settings.gains)
     }
 
-    fn update(collapse: &mut Collapse, settings: &Settings, _: &Setup) -> Result<()> {
+    fn update(collapse: &mut Collapse, settings: &Settings, _: &Setup) -> Result<Update> {
         collapse.gains.clone_from(&settings.gains);
-        Ok(())
+        Ok(Update::InPlace)
     }
 }

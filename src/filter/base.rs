@@ -34,17 +34,19 @@ pub struct Base {
     pub(super) navigation: Navigation,
     pub(super) reporter: Arc<Reporter>,
     held_events: HeldEvents,
-    qos: Qos,
+    pub(super) qos: Qos,
     /// The streaming thread takes the stream out while it works on a frame. No lock is thus held when a message is
     /// posted, whose handler may call back into the element.
     stream: Mutex<Option<Box<Stream>>>,
-    /// Whether the stream has to be held against the pads' caps before the next frame. `BaseTransform` skips `set_caps`
+    /// Whether the stream has to be compared with the pads' caps before the next frame. `BaseTransform` skips `set_caps`
     /// when the pads have those caps already, and a flush can keep caps that were set from reaching the source pad.
     caps_are_unconfirmed: AtomicBool,
+    /// Whether the active settings are newer than those that the stream follows.
     settings_have_changed: AtomicBool,
     /// Whether caps have been negotiated since the element started.
-    is_playing: AtomicBool,
-    is_replacing_settings: AtomicBool,
+    has_negotiated: AtomicBool,
+    /// Keeps a run of unusable settings to one warning.
+    has_warned_of_settings: AtomicBool,
 }
 
 thread_local! {
@@ -67,13 +69,13 @@ impl Base {
     }
 
     fn activate_settings(&self, input: Option<&gst::CapsRef>) {
-        let input = input.and_then(|caps| caps.structure(0)).filter(|_| self.is_playing.load(Relaxed));
+        let input = input.and_then(|caps| caps.structure(0)).filter(|_| self.has_negotiated.load(Relaxed));
         let activation = self.obj().subclass().activate_settings(input);
         self.settings_have_changed.fetch_or(activation.has_changed, Relaxed);
         if activation.needs_negotiation {
             self.obj().reconfigure_src();
         }
-        let has_warned = self.is_replacing_settings.swap(activation.warning.is_some(), Relaxed);
+        let has_warned = self.has_warned_of_settings.swap(activation.warning.is_some(), Relaxed);
         if let Some(warning) = activation.warning.filter(|_| !has_warned) {
             self.reporter.warning(&warning);
         }
@@ -128,8 +130,7 @@ impl Base {
     fn new_stream(&self, input: gst::Caps, output: gst::Caps) -> Result<Box<Stream>> {
         self.settings_have_changed.store(false, Relaxed);
         let stream = Stream::new(&self.obj(), input, output)?;
-        self.is_playing.store(true, Relaxed);
-        self.qos.expect_build();
+        self.has_negotiated.store(true, Relaxed);
         Ok(Box::new(stream))
     }
 
@@ -143,6 +144,7 @@ impl Base {
 
     /// Waits for the frames that are still on the device, and reports a failure that no map has met.
     fn drain(&self) {
+        // Only the streaming thread takes this lock while the element runs, so the wait holds nobody up.
         let drained = self.stream.lock().as_mut().map(|stream| stream.drain());
         if let Some(Err(error)) = drained {
             self.reporter.error(&error);
@@ -184,7 +186,7 @@ impl ObjectImpl for Base {
         caps_query::update_passthrough_preference(&self.obj());
     }
 
-    /// An element has published its settings by now.
+    /// The `element!` macro in `src/elements/mod.rs` has published the settings just before this is called.
     fn dispatch_properties_changed(&self, specs: &[glib::ParamSpec]) {
         caps_query::update_passthrough_preference(&self.obj());
         self.parent_dispatch_properties_changed(specs);
@@ -214,7 +216,7 @@ impl BaseTransformImpl for Base {
     fn stop(&self) -> Result<(), gst::ErrorMessage> {
         self.end_stream();
         self.held_events.clear();
-        self.is_playing.store(false, Relaxed);
+        self.has_negotiated.store(false, Relaxed);
         Ok(())
     }
 

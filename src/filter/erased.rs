@@ -8,7 +8,7 @@ use gst_base::subclass::BaseTransformMode;
 use super::settings::{Activation, Stage};
 use super::{FilterImpl, Setup};
 use crate::error::Result;
-use crate::ops::Operation;
+use crate::ops::{Operation, Update};
 
 /// A method that has the name of one in `FilterImpl` calls that, with the settings of `stage` or else the active ones.
 pub(super) trait ErasedFilter {
@@ -18,16 +18,17 @@ pub(super) trait ErasedFilter {
     fn forwards_metas(&self) -> bool;
 
     fn has_new_settings(&self) -> bool;
-    /// Makes the published settings the active ones. `input` is given once the element is playing.
+    /// Makes the published settings the active ones. `input` is given once the element has negotiated.
     fn activate_settings(&self, input: Option<&gst::StructureRef>) -> Activation;
 
     fn other_caps(&self, stage: Stage, from: gst::PadDirection, structure: &gst::StructureRef) -> Vec<gst::Structure>;
     fn choose_output(&self, stage: Stage, input: &gst::Caps, options: gst::Caps) -> gst::Caps;
     fn allows_passthrough(&self, stage: Stage, structure: &gst::StructureRef) -> bool;
+    /// This asks the published settings, since it is called before they are activated for the caps in question.
     fn waits_for_tags(&self) -> bool;
     fn check(&self) -> Result<()>;
     fn build(&self, setup: &Setup) -> Result<Box<dyn Operation>>;
-    fn update(&self, operation: &mut dyn Operation, setup: &Setup) -> Result<()>;
+    fn update(&self, operation: &mut dyn Operation, setup: &Setup) -> Result<Update>;
     fn annotate(&self, operation: &dyn Operation, buffer: &mut gst::BufferRef) -> Result<()>;
 }
 
@@ -86,7 +87,7 @@ impl<T: FilterImpl> ErasedFilter for T {
         Ok(Box::new(T::build(&self.settings().get(Stage::Active), setup)?))
     }
 
-    fn update(&self, operation: &mut dyn Operation, setup: &Setup) -> Result<()> {
+    fn update(&self, operation: &mut dyn Operation, setup: &Setup) -> Result<Update> {
         let operation = (operation as &mut dyn Any).downcast_mut().expect(OWN_OPERATION);
         T::update(operation, &self.settings().get(Stage::Active), setup)
     }

@@ -29,7 +29,7 @@ pub use settings::{Stage, StagedSettings};
 pub use stream::Setup;
 
 use crate::error::Result;
-use crate::ops::Operation;
+use crate::ops::{Operation, Update};
 use erased::ErasedFilter;
 
 glib::wrapper! {
@@ -37,6 +37,8 @@ glib::wrapper! {
 }
 
 /// What an element supplies. The base class passes each method the settings that apply, and calls none with a lock held.
+///
+/// An element whose `BaseTransformImpl::MODE` is `AlwaysInPlace` only inspects frames, and pushes its input on with new metas.
 pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
     type Settings: ElementSettings;
     /// The kernels and working memory for one pair of caps.
@@ -72,7 +74,8 @@ pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
         false
     }
 
-    /// While playing, replaces `requested` settings that would end the stream. Returns the replacement and a warning.
+    /// Once caps are negotiated, may replace `requested` settings that an app only passes through, such as an empty crop
+    /// while a window moves. Returns the replacement and a warning. Other bad settings end the stream with an error.
     fn replace_unusable(
         _requested: &Self::Settings,
         _active: &Self::Settings,
@@ -94,9 +97,9 @@ pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
     fn build(settings: &Self::Settings, setup: &Setup) -> Result<Self::Operation>;
 
     /// Applies new settings under the same caps.
-    fn update(operation: &mut Self::Operation, settings: &Self::Settings, setup: &Setup) -> Result<()> {
+    fn update(operation: &mut Self::Operation, settings: &Self::Settings, setup: &Setup) -> Result<Update> {
         *operation = Self::build(settings, setup)?;
-        Ok(())
+        Ok(Update::Rebuilt)
     }
 
     /// Adds the element's own metas to the outgoing buffer.

@@ -10,7 +10,7 @@ use super::Filter;
 #[derive(Default)]
 pub(super) struct Qos {
     awaits_first_frame: AtomicBool,
-    /// The running time when the first frame under the present caps was made.
+    /// The running time when the first frame after the latest build was made.
     first_frame_made: Mutex<Option<gst::ClockTime>>,
 }
 

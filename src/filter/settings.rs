@@ -4,6 +4,7 @@
 //!
 //! 1. *Written.* `set_property` changes these one field at a time, and `get_property` reads them.
 //! 2. *Published.* A copy that is made when a `g_object_set` call ends, so that its properties take effect together.
+//!    The `element!` macro in `src/elements/mod.rs` does that.
 //! 3. *Active.* The streaming thread takes the published ones just before it handles caps or a frame. It then
 //!    negotiates and makes frames with these alone, whatever other threads set meanwhile.
 

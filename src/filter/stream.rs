@@ -14,7 +14,7 @@ use crate::flow::{Flow, HostConversion, InputFrame, applied_crop};
 use crate::format::{FrameInfo, PyramidInfo};
 use crate::geometry::{Geometry, SourceMap};
 use crate::log::log;
-use crate::ops::Operation;
+use crate::ops::{Operation, Update};
 
 /// The device and the caps that an element builds its operation for.
 pub struct Setup<'a> {
@@ -68,14 +68,22 @@ impl Stream {
         element.set_passthrough(self.is_passthrough);
         element.imp().allocation.follow_passthrough(element, self.is_passthrough);
 
-        match &mut self.work {
+        let update = match &mut self.work {
             Some(Work { input, flow, operation, .. }) => {
                 subclass.update(&mut **operation, &self.caps.setup(input, flow))?
             }
-            None if !self.is_passthrough => self.work = Some(Work::new(element, &self.caps)?),
-            // Frames that kernels cannot read, such as a DMABuf's, may still pass through.
-            None if subclass.builds_during_passthrough() => self.work = Work::new(element, &self.caps).ok(),
-            None => {}
+            None => {
+                if !self.is_passthrough {
+                    self.work = Some(Work::new(element, &self.caps)?);
+                } else if subclass.builds_during_passthrough() {
+                    // Frames that kernels cannot read, such as a DMABuf's, may still pass through.
+                    self.work = Work::new(element, &self.caps).ok();
+                }
+                Update::Rebuilt
+            }
+        };
+        if update == Update::Rebuilt {
+            element.imp().qos.expect_build();
         }
         if self.is_passthrough {
             log!(Info, "the caps are equal, so frames pass through");

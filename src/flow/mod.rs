@@ -5,8 +5,8 @@
 
 mod host_conversion;
 mod layout;
+mod row_transfer;
 mod source;
-mod stripes;
 mod target;
 
 use std::collections::VecDeque;
@@ -25,7 +25,7 @@ use crate::geometry::Geometry;
 use crate::memory::{self, Recycler};
 use crate::ops::{Clear, DeviceFrame, Launches, Picture};
 use crate::report::Reporter;
-use source::{Inbox, Input};
+use source::{Input, InputBuffers};
 use target::Target;
 
 /// A stripe's height is a multiple of this, which suits every subsampling, field and work-item.
@@ -51,7 +51,7 @@ pub struct Flow {
     queues: Arc<Queues>,
     outputs: Arc<Recycler>,
     /// One for each place in a job's list of frames.
-    inboxes: Vec<Inbox>,
+    input_buffers: Vec<InputBuffers>,
     clear: Clear,
     in_flight: VecDeque<Fence>,
 }
@@ -63,7 +63,7 @@ impl Flow {
             outputs: Recycler::new(output.size, reporter),
             output,
             queues: queues.clone(),
-            inboxes: vec![Inbox::default()],
+            input_buffers: vec![InputBuffers::default()],
             clear: Clear::default(),
             in_flight: VecDeque::new(),
         })
@@ -123,8 +123,8 @@ impl Flow {
         enqueue: impl FnOnce(&mut Launches, &Picture) -> Result<()>,
     ) -> Result<()> {
         self.join_stream_of(buffer)?;
-        let mut input = Input::open(&self.queues, buffer, info, &mut self.inboxes[0])?;
-        input.bring(0..info.height)?;
+        let mut input = Input::open(&self.queues, buffer, info, &mut self.input_buffers[0])?;
+        input.upload(0..info.height)?;
         let mut launches = Launches::new(&self.queues, input.ready.clone());
         let enqueued = enqueue(&mut launches, &Picture::whole(&input.frame, &input.frame));
         let mut work = input.ready.clone();
@@ -145,20 +145,20 @@ impl Flow {
             self.join_stream_of(frame.buffer)?;
         }
         self.make_room()?;
-        let fetch = self.outputs.frames_get_mapped();
-        let mut stripe_count = if fetch { self.most_stripes(frames) } else { 1 };
+        let prefetch = self.outputs.frames_get_mapped();
+        let mut stripe_count = if prefetch { self.most_stripes(frames) } else { 1 };
         // With other frames in flight, their transfers overlap one another, and stripes would only cost time.
         if stripe_count > 1 && !self.is_idle()? {
             stripe_count = 1;
         }
 
         let lease = self.outputs.lease(&self.queues, count);
-        self.inboxes.resize_with(frames.len().max(self.inboxes.len()), Inbox::default);
+        self.input_buffers.resize_with(frames.len().max(self.input_buffers.len()), InputBuffers::default);
         let mut inputs = Few::<Input>::new();
-        for (frame, inbox) in frames.iter().zip(&mut self.inboxes) {
-            inputs.push(Input::open(&self.queues, frame.buffer, frame.info, inbox)?);
+        for (frame, input_buffers) in frames.iter().zip(&mut self.input_buffers) {
+            inputs.push(Input::open(&self.queues, frame.buffer, frame.info, input_buffers)?);
         }
-        let mut target = Target::open(lease.storage(), &self.output, fetch)?;
+        let mut target = Target::open(lease.storage(), &self.output, prefetch)?;
         let mut outputs = Few::<DeviceFrame>::new();
         for (frame, input) in frames.iter().zip(&inputs) {
             frame.geometries.iter().for_each(|_| outputs.push(target.frame(outputs.len(), input.frame.interlaced)));
@@ -171,7 +171,7 @@ impl Flow {
         let are_interlaced = outputs.iter().all(|output| output.interlaced);
         let enqueued = target.clear_spare_rows(&mut self.clear, &mut launches, are_interlaced).and_then(|()| {
             stripes(self.output.height, stripe_count).try_for_each(|rows| {
-                bring_rows(frames, &mut inputs, &rows, &mut launches.after)?;
+                upload_rows(frames, &mut inputs, &rows, &mut launches.after)?;
                 enqueue(&mut launches, &pictures(frames, &inputs, &outputs, &rows))?;
                 target.deliver(rows)
             })
@@ -204,7 +204,7 @@ impl Flow {
 
     fn most_stripes(&self, frames: &[InputFrame]) -> usize {
         let [InputFrame { info, geometries: [geometry], .. }] = frames else { return 1 };
-        if geometry.reach.is_none() || !self.queues.device.info.allows_stripes {
+        if geometry.extra_rows.is_none() || !self.queues.device.info.allows_stripes {
             return 1;
         }
         let (input, output) = (info.size, self.output.size);
@@ -218,11 +218,11 @@ fn stripes(height: u32, count: usize) -> impl Iterator<Item = Range<u32>> {
 }
 
 /// Uploads what these output rows need of each input, and adds what the inputs wait for to `ready`.
-fn bring_rows(frames: &[InputFrame], inputs: &mut [Input], rows: &Range<u32>, ready: &mut Fence) -> Result<()> {
+fn upload_rows(frames: &[InputFrame], inputs: &mut [Input], rows: &Range<u32>, ready: &mut Fence) -> Result<()> {
     for (frame, input) in frames.iter().zip(inputs) {
         if input.needs_upload() {
             let needed = frame.geometries.iter().map(|geometry| geometry.input_rows(rows.clone()));
-            needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).map_or(Ok(()), |rows| input.bring(rows))?;
+            needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).map_or(Ok(()), |rows| input.upload(rows))?;
         }
         ready.join(&input.ready);
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::layout::PlaneBytes;
-use super::stripes::Stripes;
+use super::row_transfer::RowTransfer;
 use crate::device::{Fence, Queue};
 use crate::error::Result;
 use crate::format::FrameInfo;
@@ -15,19 +15,19 @@ pub struct Target<'a> {
     storage: &'a Storage,
     writing: Writing<'a>,
     /// The host's address, and what is still to go there.
-    download: Option<(*mut u8, Stripes)>,
+    download: Option<(*mut u8, RowTransfer)>,
     downloads: Fence,
 }
 
 impl<'a> Target<'a> {
-    /// The storage holds one or more frames of this kind. With `fetch`, the host gets them without asking.
-    pub fn open(storage: &'a Storage, info: &'a FrameInfo, fetch: bool) -> Result<Self> {
-        let writing = storage.write_on_device(fetch)?;
-        let stripes = || match storage.size == info.size {
-            true => Stripes::new(0..info.size, PlaneBytes::all_of(info)),
-            false => Stripes::whole(0..storage.size),
+    /// The storage holds one or more frames of this kind. With `prefetch`, the host gets them without asking.
+    pub fn open(storage: &'a Storage, info: &'a FrameInfo, prefetch: bool) -> Result<Self> {
+        let writing = storage.write_on_device(prefetch)?;
+        let transfer = || match storage.size == info.size {
+            true => RowTransfer::new(0..info.size, PlaneBytes::all_of(info)),
+            false => RowTransfer::whole(0..storage.size),
         };
-        let download = writing.download_to.map(|host| (host, stripes()));
+        let download = writing.download_to.map(|host| (host, transfer()));
         Ok(Self { info, storage, writing, download, downloads: Fence::default() })
     }
 
@@ -69,10 +69,10 @@ impl<'a> Target<'a> {
 
     /// Call once the kernels for these rows are enqueued.
     pub fn deliver(&mut self, rows: Range<u32>) -> Result<()> {
-        let Some((host, stripes)) = &mut self.download else { return Ok(()) };
+        let Some((host, transfer)) = &mut self.download else { return Ok(()) };
         let (buffer, queues) = (self.writing.buffer, &self.storage.queues);
         let made = buffer.uses(&[Queue::Kernel]);
-        for range in stripes.advance(rows, self.info.height) {
+        for range in transfer.advance(rows, self.info.height) {
             // SAFETY: the host copy is as long as the buffer, and the storage keeps it until its downloads end.
             self.downloads.push(unsafe { buffer.download(queues, range.clone(), host.add(range.start), &made) }?);
         }

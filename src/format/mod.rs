@@ -176,7 +176,7 @@ impl Format {
     }
 
     /// If the format's 10-bit units share bytes, the same format with each unit in 16 bits of its own.
-    pub fn with_slots_in_shorts(&self) -> Option<Self> {
+    pub fn with_units_in_shorts(&self) -> Option<Self> {
         matches!(self.packing, Packing::ThreeInAWord | Packing::LowBitsFirst | Packing::HighBitsFirst).then_some(Self {
             packing: Packing::Whole,
             unit_bytes: 2,

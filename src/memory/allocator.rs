@@ -117,6 +117,8 @@ pub struct AllocatorImp;
 #[glib::object_subclass]
 impl ObjectSubclass for AllocatorImp {
     const NAME: &'static str = "GstGpuVisionAllocator";
+    /// An app may link this crate for `Converter`, and load the installed plugin as well.
+    const ALLOW_NAME_CONFLICT: bool = true;
     type Type = Allocator;
     type ParentType = gst::Allocator;
 

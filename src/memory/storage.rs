@@ -160,14 +160,14 @@ impl Storage {
         Ok(state.fence())
     }
 
-    /// For storage that nobody else has seen since it was leased. With `fetch`, the frame goes to the host before
+    /// For storage that nobody else has seen since it was leased. With `prefetch`, the frame goes to the host before
     /// anyone maps it.
-    pub fn write_on_device(&self, fetch: bool) -> Result<Writing<'_>> {
+    pub fn write_on_device(&self, prefetch: bool) -> Result<Writing<'_>> {
         let buffer = self.buffer()?;
         let view = self.guarded.lock().view.take();
         let ready = view.map(|view| view.unmap(&self.queues, Queue::Kernel)).transpose()?.into_iter().collect();
-        let download_to = (fetch && !self.is_shared()).then(|| self.host_copy()).transpose()?;
-        Ok(Writing { storage: self, buffer, ready, download_to, fetch })
+        let download_to = (prefetch && !self.is_shared()).then(|| self.host_copy()).transpose()?;
+        Ok(Writing { storage: self, buffer, ready, download_to, prefetch })
     }
 }
 
@@ -208,7 +208,7 @@ pub struct Writing<'a> {
     pub ready: Fence,
     /// The host copy, when the writer must download all of the frame.
     pub download_to: Option<*mut u8>,
-    fetch: bool,
+    prefetch: bool,
 }
 
 impl Writing<'_> {
@@ -217,12 +217,12 @@ impl Writing<'_> {
         let Guarded { state, view } = &mut *self.storage.guarded.lock();
         state.made(contents.clone());
         contents.join(downloads);
-        if self.fetch && self.storage.is_shared() {
+        if self.prefetch && self.storage.is_shared() {
             contents.push(
                 view.insert(Mapping::new(self.buffer, &self.storage.queues, Queue::Kernel, false)?).ready.clone(),
             );
         }
-        if self.fetch {
+        if self.prefetch {
             state.fetched(contents.clone());
         }
         Ok(contents)

@@ -63,8 +63,8 @@ impl DeviceFrame {
         Ok(Self::in_buffer(info, &Buffer::on_device(device, info.size)?, 0))
     }
 
-    /// The size that the caps give.
-    pub fn picture_size(&self) -> (u32, u32) {
+    /// The size without any padding around the window.
+    pub fn visible_size(&self) -> (u32, u32) {
         self.window.map_or((self.width, self.height), |window| window.size())
     }
 

@@ -30,7 +30,7 @@ pub struct FrameBuffers<'a> {
 
 impl<'a> FrameBuffers<'a> {
     /// Adds a frame that a kernel reads. `format` is the one that the kernel was built for, so that the extents are
-    /// those of the bytes that it really reads.
+    /// those of its rows. The last load of a row may go further, for which buffers have `SLACK`.
     pub fn add_source(&mut self, frame: &'a DeviceFrame, format: &Format) -> FrameLayout {
         self.add(frame, format, 1)
     }

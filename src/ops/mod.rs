@@ -39,14 +39,14 @@ pub struct Picture<'a> {
     pub geometry: Geometry,
     /// The picture's place in the output. It is the source itself for an operation that only inspects.
     pub target: &'a DeviceFrame,
-    /// The rows to make now. These are all rows, unless the geometry has a reach.
+    /// The rows to make now. These are all rows, unless the picture is being made in stripes.
     pub rows: Range<u32>,
 }
 
 impl<'a> Picture<'a> {
     /// All of the source, with each pixel in its place.
     pub fn whole(source: &'a DeviceFrame, target: &'a DeviceFrame) -> Self {
-        Self { source, geometry: Geometry::whole(source.picture_size()), target, rows: target.all_rows() }
+        Self { source, geometry: Geometry::whole(source.visible_size()), target, rows: target.all_rows() }
     }
 }
 
@@ -63,6 +63,14 @@ pub trait Operation: Any + Send {
     }
 
     fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()>;
+}
+
+/// How an operation has followed a change of settings.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Update {
+    InPlace,
+    /// It has new programs, which may have taken seconds to compile.
+    Rebuilt,
 }
 
 /// The kernel launches of one job.

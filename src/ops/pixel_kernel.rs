@@ -42,9 +42,9 @@ impl Expected {
     }
 }
 
-/// What selects a variant.
+/// How a launch's frames lie in memory. Each such case has its own variant of the program.
 #[derive(Clone, Copy, PartialEq)]
-struct Variant {
+struct Addressing {
     input_alignment: usize,
     output_alignment: usize,
     source_buffers: usize,
@@ -57,7 +57,7 @@ pub struct PixelKernel {
     /// The kernel takes at least this many source buffers.
     least_buffers: usize,
     /// The variant in use comes first.
-    variants: Vec<(Variant, BuiltKernel)>,
+    variants: Vec<(Addressing, BuiltKernel)>,
 }
 
 /// `frame_pair` in `cl/read.cl`.
@@ -107,7 +107,7 @@ impl PixelKernel {
         // Alignment gains nothing on a CPU, nor where samples are fetched one by one.
         let on_cpu = self.source.device.is_cpu();
         let reads_vectors = self.input.is_plain() || self.input.is_bayer();
-        let variant = Variant {
+        let variant = Addressing {
             input_alignment: if on_cpu || !reads_vectors { 1 } else { input_alignment },
             output_alignment: if on_cpu || self.output.is_none() { 4 } else { output_alignment },
             source_buffers: buffers.max(self.least_buffers),
@@ -120,7 +120,7 @@ impl PixelKernel {
         Ok(())
     }
 
-    fn build(&self, variant: Variant) -> Result<BuiltKernel> {
+    fn build(&self, variant: Addressing) -> Result<BuiltKernel> {
         let mut source = self.source.clone();
         if let Some(output) = &self.output {
             source = with_writer(source, output, variant.output_alignment);
@@ -187,7 +187,7 @@ impl PixelKernel {
 }
 
 /// Puts the reader for this format ahead of the program's other files.
-fn with_reader(source: ProgramSource, format: &Format, variant: Variant) -> ProgramSource {
+fn with_reader(source: ProgramSource, format: &Format, variant: Addressing) -> ProgramSource {
     let names =
         |prefix: &str| (0..variant.source_buffers).map(|n| format!("{prefix}source{n}")).collect::<Vec<_>>().join(", ");
     let source = describe(source, "IN", &format.in_words(), format.in_words().channels(), variant.input_alignment)
@@ -218,6 +218,8 @@ fn with_reader(source: ProgramSource, format: &Format, variant: Variant) -> Prog
 /// Puts the writer for this format ahead of the program's other files.
 fn with_writer(mut source: ProgramSource, format: &Format, alignment: usize) -> ProgramSource {
     let (on_cpu, bytes) = (source.device.is_cpu(), widest_row(format, source.lanes));
+    // This is the condition under which `store_bytes` in `cl/store_on_gpu.cl` needs no staging. A format's narrower
+    // planes take a half or a quarter of these bytes, and so need none either.
     let is_one_store = bytes.is_power_of_two() && bytes <= alignment;
     let staged_bytes = if on_cpu || is_one_store { 0 } else { bytes };
     source.local_memory.per_item += if source.local_memory.includes_staging { 0 } else { staged_bytes };

@@ -49,7 +49,7 @@ pub struct PixelAxis {
 struct Filter {
     radius: f32,
     shape: i32,
-    steps_per_sample: f32,
+    entries_per_sample: f32,
     ceiling: f32,
 }
 
@@ -132,7 +132,7 @@ impl PixelAxis {
             filter: Filter {
                 radius: radius as f32,
                 shape: if filter.is_triangle() { -1 } else { shape_of(filter) },
-                steps_per_sample: (f64::from(super::filter::SHAPE_STEPS) / radius) as f32,
+                entries_per_sample: (f64::from(super::filter::SHAPE_STEPS) / radius) as f32,
                 ceiling: filter.ceiling(step.abs()) as f32,
             },
         }

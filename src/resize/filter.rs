@@ -117,7 +117,7 @@ impl ResizeFilter {
         }
     }
 
-    /// A straight line that fits the filter around each step, as its height at the centre and its slope for one step.
+    /// The tangent to the filter at each step from its centre, as its intercept and its slope.
     /// The radius lies at `SHAPE_STEPS`, and the entries beyond it are 0.
     pub fn shape_table(self) -> impl Iterator<Item = [f32; 2]> {
         let at = move |step: f64| self.weight((step * self.lobes() / f64::from(SHAPE_STEPS)).abs());

@@ -120,7 +120,7 @@ impl Framing {
         Ok(Shape { size: rotated(self.crop.of(input.size)?.size()), pixel: rotated(input.pixel) })
     }
 
-    /// Its reach is left to the caller, who knows the filter. Where buffers hold single fields, this is the geometry of
+    /// Its `extra_rows` are left to the caller, who knows the filter. Where buffers hold single fields, this is the geometry of
     /// the whole frames.
     pub fn between(&self, input: &FrameInfo, output: &FrameInfo) -> Result<Geometry> {
         self.geometry(Shape::of(input), Shape::of(output))
@@ -153,7 +153,7 @@ impl Framing {
             false => SourceMap { xx: xs, xy: 0.0, x0, yx: 0.0, yy: ys, y0 },
             true => SourceMap { xx: 0.0, xy: xs, x0, yx: ys, yy: 0.0, y0 },
         };
-        Ok(Geometry { map, input: cropped, picture, reach: None })
+        Ok(Geometry { map, input: cropped, shown: picture, extra_rows: None })
     }
 }
 
@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn contain_rounds_and_puts_the_odd_pixel_of_border_last() {
         let framing = Framing { fit: Fit::Contain, ..Framing::default() };
-        let picture = |input, output| framing.geometry(input, output).unwrap().picture;
+        let picture = |input, output| framing.geometry(input, output).unwrap().shown;
         assert_eq!(picture(square(1000, 333), square(640, 640)), Rect { x: 0, y: 213, width: 640, height: 213 });
         assert_eq!(picture(square(1, 8000), square(4, 4)), Rect { x: 1, y: 0, width: 1, height: 4 });
         assert_eq!(picture(Shape { size: (720, 576), pixel: (64, 45) }, square(640, 640)).height, 360);
@@ -178,7 +178,7 @@ mod tests {
     fn cover_takes_the_middle_unrounded() {
         let geometry =
             Framing { fit: Fit::Cover, ..Framing::default() }.geometry(square(101, 50), square(10, 10)).unwrap();
-        let [[left, right], down] = geometry.map.apply_to_edges(geometry.picture.edges());
+        let [[left, right], down] = geometry.map.apply_to_edges(geometry.shown.edges());
         assert!((left - 25.5).abs() < 1e-9 && (right - 75.5).abs() < 1e-9 && down == [0.0, 50.0]);
     }
 

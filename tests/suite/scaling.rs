@@ -142,6 +142,17 @@ fn the_resize_kernel_has_already_run_when_a_zoom_ends_passthrough() {
     assert_eq!((hooks.read(Counter::Launches), hooks.read(Counter::Builds)), (2, builds));
 }
 
+#[test]
+fn a_first_crop_builds_nothing_with_a_wide_chroma_filter_either() {
+    let (mut rng, selector) = (seeded(228), own_context("wide-chroma-zoom"));
+    let mut rig = scaler(&format!("device={selector} chroma-resampler=lanczos"), "NV12,width=48,height=32");
+    let frame = Frame::random(&caps("RGBx", 48, 32), &mut rng);
+    let (whole, builds) = (rig.run(&frame), Hooks::of(&selector).read(Counter::Builds));
+    rig.element("scaler").set_property("crop-left", 10);
+    assert_ne!(rig.run(&frame).bytes, whole.bytes);
+    assert_eq!(Hooks::of(&selector).read(Counter::Builds), builds);
+}
+
 /// The second frame reuses the first one's memory, so rows that are not uploaded show.
 #[test]
 fn large_frames_are_right_in_stripes_and_a_crop_uploads_only_its_rows() {

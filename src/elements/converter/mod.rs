@@ -21,7 +21,7 @@ use crate::caps;
 use crate::error::{Result, require};
 use crate::filter::{FilterImpl, Setup, StagedSettings, VideoDirection, VideoDirectionImpl};
 use crate::format::MAX_SIDE;
-use crate::ops::FramedConvert;
+use crate::ops::{FramedConvert, Update};
 use crate::resize::Framing;
 use negotiation::Negotiation;
 use orientation::OrientationTags;
@@ -128,8 +128,12 @@ macro_rules! converter {
                 build(settings, setup)
             }
 
-            fn update(convert: &mut FramedConvert, settings: &Self::Settings, _: &Setup) -> Result<()> {
-                convert.update(settings.for_conversion()?, &settings.framing().unwrap_or(Framing::UNCHANGED))
+            fn update(convert: &mut FramedConvert, settings: &Self::Settings, setup: &Setup) -> Result<Update> {
+                convert.update(
+                    setup.queues,
+                    settings.for_conversion()?,
+                    &settings.framing().unwrap_or(Framing::UNCHANGED),
+                )
             }
         }
     };

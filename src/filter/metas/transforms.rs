@@ -23,8 +23,8 @@ pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Ch
 }
 
 fn only_resizes(Change { from, to, geometry }: &Change) -> bool {
-    let Geometry { map, input, picture, .. } = geometry;
-    [*input, *picture] == [from, to].map(|info| Rect::sized(info.picture_size()))
+    let Geometry { map, input, shown, .. } = geometry;
+    [*input, *shown] == [from, to].map(|info| Rect::sized(info.picture_size()))
         && map.x0.abs() + map.y0.abs() < 1e-6
         && map.keeps_orientation()
 }
@@ -42,12 +42,12 @@ struct Matrix<'a> {
 }
 
 impl<'a> Matrix<'a> {
-    fn new(from: &'a VideoInfo, to: &'a VideoInfo, Geometry { map, input, picture, .. }: &Geometry) -> Self {
+    fn new(from: &'a VideoInfo, to: &'a VideoInfo, Geometry { map, input, shown, .. }: &Geometry) -> Self {
         let forwards = map.inverse();
         let (x, y) = forwards.apply(input.x.into(), input.y.into());
         let matrix = [
-            [forwards.xx, forwards.xy, x - f64::from(picture.x)],
-            [forwards.yx, forwards.yy, y - f64::from(picture.y)],
+            [forwards.xx, forwards.xy, x - f64::from(shown.x)],
+            [forwards.yx, forwards.yy, y - f64::from(shown.y)],
             [0.0, 0.0, 1.0],
         ];
         let rectangle = |rect: &Rect| {
@@ -58,7 +58,7 @@ impl<'a> Matrix<'a> {
             in_info: from.to_glib_none().0,
             in_rectangle: rectangle(input),
             out_info: to.to_glib_none().0,
-            out_rectangle: rectangle(picture),
+            out_rectangle: rectangle(shown),
             matrix: matrix.map(|row| row.map(|weight| weight as f32)),
             infos: PhantomData,
         }

@@ -70,7 +70,7 @@ impl Source for Foreign {
         true
     }
 
-    fn bring(&mut self, rows: Range<u32>, height: u32, ready: &mut Fence) -> Result<()> {
+    fn upload(&mut self, rows: Range<u32>, height: u32, ready: &mut Fence) -> Result<()> {
         for Part { region, start, staging, upload } in &mut self.parts {
             let locate = |range: Range<usize>| {
                 let bytes = &region.bytes()[range.start - *start..range.end - *start];

@@ -25,13 +25,13 @@ const ROWS_AROUND_A_WINDOW: u32 = 32;
 
 /// Lasts while an element enqueues its reads. Dropping it waits until borrowed memory is no longer needed.
 trait Source {
-    /// Whether the frame is on the host, so that `bring` has to upload it.
+    /// Whether the frame is on the host, so that `upload` has to upload it.
     fn needs_upload(&self) -> bool {
         false
     }
 
     /// Enqueues the upload of these rows of a frame that is `height` high, and adds its events to `ready`.
-    fn bring(&mut self, _rows: Range<u32>, _height: u32, _ready: &mut Fence) -> Result<()> {
+    fn upload(&mut self, _rows: Range<u32>, _height: u32, _ready: &mut Fence) -> Result<()> {
         Ok(())
     }
 
@@ -51,7 +51,7 @@ struct Opened<'a> {
 
 /// The device memory where one stream's frames arrive.
 #[derive(Default)]
-pub struct Inbox {
+pub struct InputBuffers {
     slots: staging::Slots,
     copies: cuda::Copies,
 }
@@ -64,15 +64,20 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    pub fn open(queues: &Arc<Queues>, buffer: &'a gst::BufferRef, info: &FrameInfo, inbox: &mut Inbox) -> Result<Self> {
+    pub fn open(
+        queues: &Arc<Queues>,
+        buffer: &'a gst::BufferRef,
+        info: &FrameInfo,
+        input_buffers: &mut InputBuffers,
+    ) -> Result<Self> {
         let BufferLayout { planes, size: (width, height), window, interlaced, chroma_rows } =
             BufferLayout::of(buffer, info)?;
         let Opened { source, planes, ready } = match own::open(queues, buffer, &planes)? {
             Some(opened) => opened,
             None if queues.device.is_cpu() => in_place::open(queues, buffer, &planes)?,
-            None => match cuda::open(queues, buffer, &planes, &mut inbox.copies)? {
+            None => match cuda::open(queues, buffer, &planes, &mut input_buffers.copies)? {
                 Some(opened) => opened,
-                None => foreign::open(queues, buffer, &planes, &mut inbox.slots)?,
+                None => foreign::open(queues, buffer, &planes, &mut input_buffers.slots)?,
             },
         };
         let frame = DeviceFrame { format: info.format, width, height, window, interlaced, chroma_rows, planes };
@@ -84,7 +89,7 @@ impl<'a> Input<'a> {
     }
 
     /// Brings these rows of the caps' frame to the device.
-    pub fn bring(&mut self, mut rows: Range<u32>) -> Result<()> {
+    pub fn upload(&mut self, mut rows: Range<u32>) -> Result<()> {
         if let Some(window) = self.frame.window {
             rows = (window.y + rows.start).saturating_sub(ROWS_AROUND_A_WINDOW)
                 ..window.y + rows.end + ROWS_AROUND_A_WINDOW;
@@ -95,7 +100,7 @@ impl<'a> Input<'a> {
         // All rows that share chroma come together. Two fields' chroma rows alternate.
         let step = self.frame.format.subsampling.1 * (1 + u32::from(self.frame.interlaced));
         let rows = rows.start / step * step..rows.end.next_multiple_of(step);
-        self.source.bring(rows, self.frame.height, &mut self.ready)
+        self.source.upload(rows, self.frame.height, &mut self.ready)
     }
 
     /// Call this once all kernels that read the frame are enqueued. Returns any commands that give the memory back.

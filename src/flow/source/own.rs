@@ -50,7 +50,7 @@ impl Source for Own<'_> {
         self.upload.is_some()
     }
 
-    fn bring(&mut self, rows: Range<u32>, height: u32, ready: &mut Fence) -> Result<()> {
+    fn upload(&mut self, rows: Range<u32>, height: u32, ready: &mut Fence) -> Result<()> {
         let Some((upload, host_copy)) = self.upload.as_mut().zip(self.reading.upload_from) else { return Ok(()) };
         // SAFETY: each range lies within the host copy, which is not rewritten or freed before its uploads end.
         unsafe { upload.advance(self.queues, (rows, height), ready, |range| host_copy.add(range.start)) }

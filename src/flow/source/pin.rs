@@ -36,9 +36,6 @@ impl Pin {
     /// `bytes` must outlive the pin.
     unsafe fn new(queues: &Arc<Queues>, bytes: &[u8]) -> Option<Self> {
         let (device, size) = (&queues.device, bytes.len());
-        if PINNED.load(Relaxed) + size > MOST_PINNED {
-            return None;
-        }
         // SAFETY: the caller vouches for the bytes, and dropping the mapping waits for its unmap.
         let mapping = unsafe { Buffer::pinning(device, bytes) }
             .and_then(|buffer| Mapping::new(&buffer, queues, Queue::Upload, false));
@@ -69,6 +66,9 @@ pub fn visit(queues: &Arc<Queues>, map: &gst::MappedMemory<gst::memory::Readable
         return false;
     }
     let mut history = history_of(map.memory()).lock();
+    if history.pin.is_none() && PINNED.load(Relaxed) + map.len() > MOST_PINNED {
+        return false;
+    }
     history.visits = history.visits.saturating_add(1);
     if history.visits == VISITS_BEFORE_PINNING {
         // SAFETY: system memory stays in place, and GStreamer drops the history before it frees the bytes.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use crate::device::{Buffer, Fence, Queue, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
-use crate::flow::stripes::Stripes;
+use crate::flow::row_transfer::RowTransfer;
 
 pub(super) struct Upload {
     buffer: Arc<Buffer>,
-    stripes: Stripes,
+    transfer: RowTransfer,
     /// Kernels that may still read what the upload overwrites.
     earlier_readers: Fence,
 }
@@ -20,7 +20,7 @@ impl Upload {
     pub fn new(buffer: &Arc<Buffer>, bytes: Range<usize>, planes: Vec<PlaneBytes>) -> Self {
         Self {
             buffer: buffer.clone(),
-            stripes: Stripes::new(bytes, planes),
+            transfer: RowTransfer::new(bytes, planes),
             earlier_readers: buffer.uses(&[Queue::Kernel]),
         }
     }
@@ -38,7 +38,7 @@ impl Upload {
         ready: &mut Fence,
         mut locate: impl FnMut(Range<usize>) -> *const u8,
     ) -> Result<()> {
-        for range in self.stripes.advance(rows, height) {
+        for range in self.transfer.advance(rows, height) {
             // SAFETY: the caller vouches for the bytes.
             ready.push(unsafe { self.buffer.upload(queues, range.clone(), locate(range), &self.earlier_readers) }?);
         }
@@ -46,6 +46,6 @@ impl Upload {
     }
 
     pub fn is_complete(&self) -> bool {
-        self.stripes.is_complete()
+        self.transfer.is_complete()
     }
 }

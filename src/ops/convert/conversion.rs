@@ -48,13 +48,13 @@ impl Default for ChromaFilters {
 
 /// The chroma filters of `cl/chroma_up.cl` and `cl/chroma_down.cl`, with the numbers that they have there.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum TwoTapFilter {
+pub(super) enum ShortFilter {
     Nearest,
     Cosited,
     Centred,
 }
 
-impl TwoTapFilter {
+impl ShortFilter {
     pub fn for_grid(method: Method, grid: SampleGrid) -> Self {
         match (grid.factor == 1 || method == Method::Nearest, grid.cosited) {
             (true, _) => Self::Nearest,
@@ -115,13 +115,13 @@ impl Conversion {
         }
     }
 
-    /// Whether each pixel of a source of this size stays where it is.
+    /// Whether the geometry is the identity for a source of this size: no crop, rotation, resizing or border.
     pub fn keeps_places(&self, geometry: &Geometry, source_size: (u32, u32)) -> bool {
-        let sizes = [geometry.picture.size(), self.output.sides()];
+        let sizes = [geometry.shown.size(), self.output.sides()];
         self.settings.filter.is_none() || geometry.is_identity(source_size) && sizes == [source_size; 2]
     }
 
-    /// Whether chroma on one side is resampled with more than two taps, which only the resize kernel can do.
+    /// Whether chroma on one side is resampled with a cubic or wider filter, which only the resize kernel can do.
     fn needs_wide_filter(&self, grids: [SampleGrid; 2], method: Method) -> bool {
         ![Method::Nearest, ChromaFilters::LINEAR].contains(&method)
             && grids != [SampleGrid::PIXELS; 2]
@@ -133,14 +133,15 @@ impl Conversion {
         self.needs_wide_filter(self.output_chroma, self.settings.chroma.down)
     }
 
+    /// Whether `cl/convert.cl` can do the work. It needs the identity geometry, and has only the short chroma filters.
     pub fn is_pointwise(&self, geometry: &Geometry, source_size: (u32, u32)) -> bool {
         self.keeps_places(geometry, source_size)
             && !self.needs_wide_filter(self.input_chroma, self.settings.chroma.up)
             && !self.downsamples_chroma_widely()
     }
 
-    /// `Geometry::reach`. It is a safe bound for either kernel and any plane.
-    pub fn reach(&self, geometry: &Geometry) -> f64 {
+    /// `Geometry::extra_rows`. It is a safe bound for either kernel and any plane.
+    pub fn extra_rows(&self, geometry: &Geometry) -> f64 {
         let ratio = (geometry.map.yx + geometry.map.yy).abs();
         let fields = if self.output.may_be_interlaced() { 2.0 } else { 1.0 };
         let [from, to] = [&self.input, &self.output].map(|info| f64::from(info.format.subsampling.1));

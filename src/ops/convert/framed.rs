@@ -7,7 +7,7 @@ use crate::device::Queues;
 use crate::error::Result;
 use crate::format::FrameInfo;
 use crate::geometry::Geometry;
-use crate::ops::{Launches, Operation, Picture};
+use crate::ops::{Launches, Operation, Picture, Update};
 use crate::resize::{Crop, Framing};
 
 pub struct FramedConvert {
@@ -16,7 +16,6 @@ pub struct FramedConvert {
 }
 
 impl FramedConvert {
-    /// Builds every program that a pan or a zoom may need, so that none stalls the stream later.
     pub fn new(
         queues: &Arc<Queues>,
         input: &FrameInfo,
@@ -24,27 +23,37 @@ impl FramedConvert {
         settings: ConvertSettings,
         framing: &Framing,
     ) -> Result<Self> {
-        let mut convert = Convert::new(&queues.device, input, output, settings)?;
-        let (geometry, uncropped) = (
-            convert.geometry(input, framing)?,
-            convert.geometry(input, &Framing { crop: Crop::default(), ..*framing })?,
-        );
-        let Convert { conversion, pointwise, resize, .. } = &mut convert;
-        let can_be_pointwise = conversion.is_pointwise(&uncropped, input.sides());
-        if can_be_pointwise {
-            pointwise.prepare(conversion)?;
-        }
-        if settings.filter.is_some() || !can_be_pointwise {
-            resize.prepare(conversion, queues, conversion.keeps_places(&geometry, input.sides()))?;
-        }
-        Ok(Self { convert, geometry })
+        let convert = Convert::new(&queues.device, input, output, settings)?;
+        let mut framed = Self { geometry: convert.geometry(input, framing)?, convert };
+        framed.build_programs(queues, framing).map(|()| framed)
     }
 
-    /// This is called for every frame of a pan or zoom. It builds nothing and calls no driver.
-    pub fn update(&mut self, settings: ConvertSettings, framing: &Framing) -> Result<()> {
-        self.convert.set_settings(settings);
-        self.geometry = self.convert.geometry(&self.convert.conversion.input, framing)?;
+    /// Builds every program that a pan or a zoom may need, so that none stalls the stream later.
+    fn build_programs(&mut self, queues: &Arc<Queues>, framing: &Framing) -> Result<()> {
+        let uncropped =
+            self.convert.geometry(&self.convert.conversion.input, &Framing { crop: Crop::default(), ..*framing })?;
+        let Convert { conversion, pointwise, resize, .. } = &mut self.convert;
+        if conversion.is_pointwise(&uncropped, conversion.input.sides()) {
+            pointwise.prepare(conversion)?;
+        } else if conversion.keeps_places(&uncropped, conversion.input.sides()) {
+            resize.prepare(conversion, queues, true)?;
+        }
+        if conversion.settings.filter.is_some() {
+            resize.prepare(conversion, queues, false)?;
+        }
         Ok(())
+    }
+
+    /// This is called for every frame of a pan or zoom, which calls no driver here. Only settings that select other
+    /// code, such as `dither`, build programs.
+    pub fn update(&mut self, queues: &Arc<Queues>, settings: ConvertSettings, framing: &Framing) -> Result<Update> {
+        let keeps_programs = self.convert.set_settings(settings);
+        self.geometry = self.convert.geometry(&self.convert.conversion.input, framing)?;
+        if keeps_programs {
+            Ok(Update::InPlace)
+        } else {
+            self.build_programs(queues, framing).map(|()| Update::Rebuilt)
+        }
     }
 }
 
@@ -57,7 +66,7 @@ impl Operation for FramedConvert {
         let input = &self.convert.conversion.input;
         input.field_of?;
         // Both fields' buffers have as many rows as the top one's, even at an odd height.
-        let whole = Geometry { reach: self.geometry.reach, ..Geometry::whole(input.sides()) };
+        let whole = Geometry { extra_rows: self.geometry.extra_rows, ..Geometry::whole(input.sides()) };
         let is_unchanged = self.geometry.is_identity(input.picture_size())
             && self.convert.conversion.output.picture_size() == input.picture_size();
         Some(if is_unchanged { whole } else { self.geometry.of_field(is_bottom.into()) })

@@ -1,4 +1,4 @@
-//! Any format to any other, and any part of a picture to any size, for a list of pictures in one launch.
+//! Any format to any other, and any part of a picture to any size, for one picture or a list of them.
 //!
 //! There are two kernels. `pointwise` is the faster, for a single picture whose pixels stay in their places.
 //! `resize` does everything else.
@@ -59,18 +59,20 @@ impl Convert {
         kind(input) == kind(&self.conversion.input)
     }
 
-    /// Keeps the programs unless the new settings select other code.
-    pub fn set_settings(&mut self, settings: ConvertSettings) {
-        if !self.conversion.settings.selects_same_code(&settings) {
+    /// Returns whether the programs still serve. They are dropped if the new settings select other code.
+    pub fn set_settings(&mut self, settings: ConvertSettings) -> bool {
+        let keeps_programs = self.conversion.settings.selects_same_code(&settings);
+        if !keeps_programs {
             (self.pointwise, self.resize) = Default::default();
         }
         self.conversion.set_settings(settings);
+        keeps_programs
     }
 
     /// Where the pixels of a frame like `input` go under this framing.
     pub fn geometry(&self, input: &FrameInfo, framing: &Framing) -> Result<Geometry> {
         let geometry = framing.between(input, &self.conversion.output)?;
-        Ok(Geometry { reach: Some(self.conversion.reach(&geometry)), ..geometry })
+        Ok(Geometry { extra_rows: Some(self.conversion.extra_rows(&geometry)), ..geometry })
     }
 
     /// Makes one picture, whose parameters go with the launch itself.
@@ -79,7 +81,7 @@ impl Convert {
         let unpacked =
             pack.as_mut().map(|pack| Picture { target: pack.unpacked_for(picture.target), ..picture.clone() });
         let converted = unpacked.as_ref().unwrap_or(picture);
-        if conversion.is_pointwise(&converted.geometry, converted.source.picture_size())
+        if conversion.is_pointwise(&converted.geometry, converted.source.visible_size())
             && converted.source.window.is_none()
         {
             pointwise.enqueue(conversion, launches, converted)?;

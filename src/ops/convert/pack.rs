@@ -18,7 +18,7 @@ pub struct Pack {
 impl Pack {
     /// `None` if the writer can make the format itself.
     pub fn unpacked_info(output: &FrameInfo) -> Option<FrameInfo> {
-        let format = output.format.with_slots_in_shorts()?;
+        let format = output.format.with_units_in_shorts()?;
         // Interlaced video may have one more row of chroma.
         let FrameInfo { planes, size, .. } = FrameInfo::packed(format, output.width, output.height.next_multiple_of(4));
         Some(FrameInfo { format, planes, size, ..output.clone() })

@@ -1,6 +1,6 @@
 //! The conversion that leaves each pixel in its place: `cl/convert.cl`.
 
-use super::conversion::{ChromaFilters, Conversion, TwoTapFilter};
+use super::conversion::{ChromaFilters, Conversion, ShortFilter};
 use crate::colour::{self, Arrival};
 use crate::device::Argument;
 use crate::error::{Result, get_or_try};
@@ -58,12 +58,12 @@ fn with_chroma_filters(conversion: &Conversion, mut source: ProgramSource) -> Pr
     // Along an axis where chroma lies the same way on both sides, it is copied: repeated going up, picked going down.
     let is_copied = [0, 1].map(|axis| {
         let would_blur =
-            [up, down].iter().any(|&method| TwoTapFilter::for_grid(method, from[axis]) != TwoTapFilter::Nearest);
+            [up, down].iter().any(|&method| ShortFilter::for_grid(method, from[axis]) != ShortFilter::Nearest);
         from[axis] == to[axis] && would_blur && !conversion.converts_light
     });
     for (axis, name) in ["X", "Y"].into_iter().enumerate() {
-        let filters = [TwoTapFilter::for_grid(up, from[axis]), TwoTapFilter::for_grid(down, to[axis])];
-        let [going_up, going_down] = if is_copied[axis] { [TwoTapFilter::Nearest; 2] } else { filters };
+        let filters = [ShortFilter::for_grid(up, from[axis]), ShortFilter::for_grid(down, to[axis])];
+        let [going_up, going_down] = if is_copied[axis] { [ShortFilter::Nearest; 2] } else { filters };
         source = source
             .define(format_args!("UP_{name}"), going_up as u8)
             .define(format_args!("DOWN_{name}"), going_down as u8);

@@ -1,6 +1,6 @@
 //! The conversion that moves pixels. `cl/resize_taps.cl` describes the kernel.
 //!
-//! For each picture, `parameters` works out its axes, and `tiling` how its work is dealt out to work-groups. A single
+//! For each picture, `parameters` works out its axes, and `tiling` which work-groups make it. A single
 //! picture's parameters are an argument of the launch. Those of a list are uploaded first.
 
 mod list_buffer;
@@ -58,7 +58,7 @@ impl Resize {
     }
 
     pub fn enqueue_one(&mut self, conversion: &Conversion, launches: &mut Launches, picture: &Picture) -> Result<()> {
-        let keeps_places = conversion.keeps_places(&picture.geometry, picture.source.picture_size());
+        let keeps_places = conversion.keeps_places(&picture.geometry, picture.source.visible_size());
         let variant = Variant::for_one(conversion, picture.target.interlaced, keeps_places);
         self.enqueue(conversion, launches, variant, std::slice::from_ref(picture))
     }
@@ -114,7 +114,7 @@ impl Resize {
         }
         let kernel = kernel_for(&mut self.kernels, conversion, variant)?;
         kernel.select(&sources, &targets)?;
-        let slices = dispatch.deal_out(&TileLimits::new(conversion, variant, kernel));
+        let slices = dispatch.assign_groups(&TileLimits::new(conversion, variant, kernel));
 
         let slice_bytes = slices.as_ref().map(|slices| 4 * slices.sum_floats);
         let slice_sums = slice_bytes.map(|bytes| {

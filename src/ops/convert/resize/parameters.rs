@@ -32,6 +32,10 @@ pub struct PictureParameters {
 }
 
 impl PictureParameters {
+    pub fn with_tiling(self, tiling: Tiling) -> Self {
+        Self { tiling, ..self }
+    }
+
     /// All but the tiling, which depends on the launch's other pictures too.
     pub fn new(
         conversion: &Conversion,
@@ -42,7 +46,7 @@ impl PictureParameters {
         field: u32,
     ) -> Result<Self> {
         let Picture { source, geometry, target, rows } = picture;
-        let (swaps_axes, cropped, (width, height)) = (geometry.map.swaps_axes(), geometry.input, source.picture_size());
+        let (swaps_axes, cropped, (width, height)) = (geometry.map.swaps_axes(), geometry.input, source.visible_size());
         // The kernel trusts these, as it does the frames' layouts.
         require!(
             cropped.width.min(cropped.height) > 0
@@ -53,7 +57,7 @@ impl PictureParameters {
         require!(rows.end <= target.height, "A launch would make row {} of {}", rows.end, target.height);
         require!(!swaps_axes || variant.fields == 1, "The fields of an interlaced frame cannot be rotated");
 
-        let Rect { x, y, width: shown_width, height: shown_height } = geometry.picture;
+        let Rect { x, y, width: shown_width, height: shown_height } = geometry.shown;
         let mut parameters = Self {
             input,
             output,
@@ -64,7 +68,7 @@ impl PictureParameters {
             field,
             ..Self::zeroed()
         };
-        let keeps_places = conversion.keeps_places(geometry, source.picture_size());
+        let keeps_places = conversion.keeps_places(geometry, source.visible_size());
         let is_direct = variant.filters_chroma_directly(conversion);
         let shape_of = |filter: &ResizeFilter| shapes.start_of(filter);
         for input_axis in [X, Y] {
@@ -104,7 +108,7 @@ fn pixel_axis(Picture { source, geometry, target, .. }: &Picture, axis: usize, f
         // One term of each sum is 0.
         step: [map.xx + map.xy, map.yx + map.yy][axis],
         output_pixels: [target.width, target.height][output_axis],
-        shown: span(&geometry.picture, output_axis),
+        shown: span(&geometry.shown, output_axis),
         usable: window_start + usable.start..window_start + usable.end,
         fields,
         field,

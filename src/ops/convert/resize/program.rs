@@ -4,7 +4,7 @@ use crate::colour::{self, Arrival, Step};
 use crate::error::Result;
 use crate::format::Model;
 use crate::log::log;
-use crate::ops::convert::conversion::{Conversion, TwoTapFilter};
+use crate::ops::convert::conversion::{Conversion, ShortFilter};
 use crate::ops::pixel_kernel::{Expected, PixelKernel, lanes_for, widest_row};
 use crate::ops::program::{LocalMemory, ProgramSource, cl_files};
 
@@ -66,10 +66,10 @@ impl Variant {
     }
 
     /// The filters of `cl/chroma_down.cl` that follow the resizing, along x and along y.
-    pub fn chroma_down(&self, conversion: &Conversion) -> [TwoTapFilter; 2] {
+    pub fn chroma_down(&self, conversion: &Conversion) -> [ShortFilter; 2] {
         match self.filters_chroma_directly(conversion) {
-            true => [TwoTapFilter::Nearest; 2],
-            false => conversion.output_chroma.map(|grid| TwoTapFilter::for_grid(conversion.settings.chroma.down, grid)),
+            true => [ShortFilter::Nearest; 2],
+            false => conversion.output_chroma.map(|grid| ShortFilter::for_grid(conversion.settings.chroma.down, grid)),
         }
     }
 }
@@ -114,6 +114,10 @@ pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
 }
 
 /// On a GPU, each work-item writes one block of the tile, so the tile shrinks with the work-group.
+///
+/// This estimates `TILE_FLOATS` and `CHUNK_FLOATS` of the kernel for one work-item, from which `ProgramSource` chooses
+/// the largest group within the budget. The estimate is close for a full-size tile and low for a very small one, whose
+/// total is far below what any device has.
 fn with_local_memory(
     mut source: ProgramSource,
     conversion: &Conversion,
@@ -123,14 +127,16 @@ fn with_local_memory(
     let (input, output, lanes) = (&conversion.input.format, &conversion.output.format, source.lanes);
     let (is_direct, block_rows) = (variant.filters_chroma_directly(conversion), output.subsampling.1 as usize);
     let channels = input.channels().len();
-    let chroma_weights = usize::from(is_weighted && (input.is_subsampled() || is_direct));
-    // These are floats for each work-item. Directly filtered chroma takes no more than one row of luma does.
-    let tile = lanes
-        * (chroma_weights * block_rows
-            + if is_direct { (channels - 2) * block_rows + 1 } else { channels * block_rows });
-    let margins =
-        tile / 12 + if variant.chroma_down(conversion).contains(&TwoTapFilter::Cosited) { tile / 4 } else { 0 };
-    // A single pass has all channels in its chunk at once, and gains from a larger one.
+    // A block has a row of vectors for each channel and each of its rows. Directly filtered chroma is smaller: both its
+    // channels together take no more than one row.
+    let sample_rows = if is_direct { (channels - 2) * block_rows + 1 } else { channels * block_rows };
+    let chroma_alpha_rows = if is_weighted && (input.is_subsampled() || is_direct) { block_rows } else { 0 };
+    let tile = lanes * (sample_rows + chroma_alpha_rows);
+    // Each row of the tile has one spare vector beside its 16. A co-sited chroma filter adds a margin left and above.
+    let (spare_vectors, has_margin) = (tile / 12, variant.chroma_down(conversion).contains(&ShortFilter::Cosited));
+    let margins = spare_vectors + if has_margin { tile / 4 } else { 0 };
+    // These sizes were the fastest on an H200. A single pass has all channels in its chunk at once, and gains from a
+    // larger one. The writer's staging reuses the chunk, which must be large enough for that too.
     let chunk_vectors = if input.is_subsampled() || is_direct { 4 } else { 6 };
     let chunk = (chunk_vectors * lanes).max(widest_row(output, lanes) / 4);
     // The taps of a tile's columns and rows take 16 bytes each, in each of two passes.

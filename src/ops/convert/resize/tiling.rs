@@ -1,4 +1,4 @@
-//! Dealing a launch's pictures out to work-groups, so that the whole device has work and no group has much more than
+//! Assigning a launch's pictures to work-groups, so that the whole device has work and no group has much more than
 //! the others. A picture that is shrunk a lot gets smaller tiles, and if even those are too much work, sliced ones.
 
 use bytemuck::Zeroable;
@@ -6,11 +6,13 @@ use smallvec::SmallVec;
 
 use super::parameters::PictureParameters;
 use super::program::{CPU_TILE, Variant};
-use crate::ops::convert::conversion::{Conversion, TwoTapFilter};
+use crate::ops::convert::conversion::{Conversion, ShortFilter};
 use crate::ops::pixel_kernel::PixelKernel;
 
 /// Tiles are halved until each compute unit can have at least this many groups.
 const GROUPS_PER_UNIT: u32 = 2;
+/// A CPU gets this many times more groups than that, so that its cores finish at about the same time.
+const CPU_OVERSUBSCRIPTION: u32 = 3;
 /// A tile that takes fewer input samples than this is not worth making smaller.
 const FEWEST_SAMPLES_FOR_A_TILE: f64 = 4096.0;
 /// Slices cost a second launch, so each has to take at least this many samples, and a tile has to need several.
@@ -18,7 +20,7 @@ const FEWEST_SAMPLES_FOR_A_SLICE: f64 = 32_768.0;
 const FEWEST_SLICES: f64 = 4.0;
 /// A slice is at least this wide, so that its rows are long enough to read well.
 const NARROWEST_SLICE: f64 = 512.0;
-/// Tiles stop shrinking at this number. It matters where a small picture lies in a very large border.
+/// Tiles stop shrinking once a picture has this many. That matters where a small picture lies in a very large border.
 const MOST_SHRUNK_TILES: u32 = 1 << 16;
 
 /// The values of `task` in `cl/resize_tile.cl`.
@@ -62,7 +64,7 @@ pub struct TileLimits {
     fields: u32,
     wanted_groups: u32,
     /// Whether a work-group can make several tiles, as a CPU's can.
-    has_tall_groups: bool,
+    groups_take_many_tiles: bool,
     can_slice: bool,
 }
 
@@ -75,11 +77,12 @@ impl TileLimits {
         } else {
             [across as u32 * lanes, down as u32 * block_rows]
         };
-        // Each tile's rows must start as aligned as the frame's, at a multiple of 16 bytes.
-        let vector_bytes = (0..format.plane_count()).fold(16, |bits, plane| bits | format.row_bytes(plane, lanes));
-        let narrowest = lanes * (16 >> vector_bytes.trailing_zeros());
+        // Each tile's rows must start as aligned as the frame's, at a multiple of 16 bytes. A vector has whole words.
+        let is_aligned =
+            |width: &u32| (0..format.plane_count()).all(|plane| format.row_bytes(plane, *width).is_multiple_of(16));
+        let narrowest = [lanes, 2 * lanes].into_iter().find(is_aligned).unwrap_or(4 * lanes);
         let [has_left, has_above] =
-            variant.chroma_down(conversion).map(|filter| u32::from(filter == TwoTapFilter::Cosited));
+            variant.chroma_down(conversion).map(|filter| u32::from(filter == ShortFilter::Cosited));
         Self {
             largest,
             smallest: [narrowest, block_rows],
@@ -87,7 +90,7 @@ impl TileLimits {
             output_width: conversion.output.width,
             fields: variant.fields,
             wanted_groups: GROUPS_PER_UNIT * device.info.compute_units,
-            has_tall_groups: device.is_cpu(),
+            groups_take_many_tiles: device.is_cpu(),
             can_slice: variant.can_slice,
         }
     }
@@ -161,7 +164,7 @@ impl Dispatch {
     }
 
     /// Fills in each picture's tiling.
-    pub fn deal_out(&mut self, limits: &TileLimits) -> Option<Box<Slices>> {
+    pub fn assign_groups(&mut self, limits: &TileLimits) -> Option<Box<Slices>> {
         let all_samples: f64 = self.pictures.iter().map(|picture| samples_for(picture, [u32::MAX; 2])).sum();
         let fair_share = all_samples / f64::from(limits.wanted_groups);
         let (picture_count, mut sliced) = (self.pictures.len() as u32, None::<Box<Slices>>);
@@ -169,30 +172,38 @@ impl Dispatch {
             let tile_size = limits.tile_size(picture, fair_share);
             let [across, down] = limits.tile_counts(picture, tile_size);
             let slices = if limits.can_slice { slices_for(picture, tile_size, fair_share) } else { [1; 2] };
-            let tiles = TileGrid { left: 0, top: picture.rows[0] / limits.fields, across };
-            picture.tiling =
-                Tiling { first_group: self.groups, tile_size, tiles_per_group: 1, tiles, slices, ..Tiling::zeroed() };
+            let all_tiles = TileGrid { left: 0, top: picture.rows[0] / limits.fields, across };
+            let common = Tiling {
+                first_group: self.groups,
+                tile_size,
+                tiles_per_group: 1,
+                tiles: all_tiles,
+                slices,
+                ..Tiling::zeroed()
+            };
             if slices == [1; 2] {
                 // A CPU's group works the taps of its columns out once, so it takes as many tiles as parallelism allows.
-                let groups_down = (3 * limits.wanted_groups).div_ceil(across * picture_count);
-                picture.tiling.tiles_per_group = if limits.has_tall_groups { down.div_ceil(groups_down) } else { 1 };
-                picture.tiling.task = Task::MakeTile as u32;
-                self.groups += across * down.div_ceil(picture.tiling.tiles_per_group);
+                let groups_down = (CPU_OVERSUBSCRIPTION * limits.wanted_groups).div_ceil(across * picture_count);
+                let tiles_per_group = if limits.groups_take_many_tiles { down.div_ceil(groups_down) } else { 1 };
+                picture.tiling = Tiling { task: Task::MakeTile as u32, tiles_per_group, ..common };
+                self.groups += across * down.div_ceil(tiles_per_group);
                 continue;
             }
+
+            // This launch filters the slices of the tiles that show the picture. The second one writes every tile.
             let Slices { second_launch, sum_floats } = &mut **sliced.get_or_insert_default();
             let (sliced_tiles, rows_of_tiles) = limits.shown_tiles(picture, tile_size);
-            let tiling = Tiling { sliced_tiles, first_sum: *sum_floats as u32, ..picture.tiling };
-            picture.tiling = Tiling { task: Task::AddSlices as u32, first_group: second_launch.groups, ..tiling };
-            second_launch.pictures.push(*picture);
-            second_launch.groups += across * down;
+            let both = Tiling { sliced_tiles, first_sum: *sum_floats as u32, ..common };
+            let adding = Tiling { task: Task::AddSlices as u32, first_group: second_launch.groups, ..both };
+            picture.tiling = Tiling { task: Task::FilterSlice as u32, tiles: sliced_tiles, ..both };
+            second_launch.pictures.push(picture.with_tiling(adding));
 
-            picture.tiling = Tiling { task: Task::FilterSlice as u32, tiles: sliced_tiles, ..tiling };
-            let groups = sliced_tiles.across * rows_of_tiles * slices[0] * slices[1];
-            self.groups += groups;
+            let slice_count = sliced_tiles.across * rows_of_tiles * slices[0] * slices[1];
+            self.groups += slice_count;
+            second_launch.groups += across * down;
             // `exchange_slice_sums` has room for four channels in each of two passes.
             let cells = (limits.margin[0] + tile_size[0]) * (limits.margin[1] + tile_size[1]);
-            *sum_floats += groups as usize * 8 * cells as usize;
+            *sum_floats += slice_count as usize * 4 * 2 * cells as usize;
         }
         sliced
     }

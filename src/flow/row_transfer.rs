@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::layout::PlaneBytes;
 
-pub struct Stripes(Vec<Segment>);
+pub struct RowTransfer(Vec<Segment>);
 
 struct Segment {
     bytes: Range<usize>,
@@ -13,7 +13,7 @@ struct Segment {
     sent: Option<Range<usize>>,
 }
 
-impl Stripes {
+impl RowTransfer {
     /// All bytes go with the first stripe.
     pub fn whole(bytes: Range<usize>) -> Self {
         Self(vec![Segment { bytes, plane: None, sent: None }])
@@ -73,9 +73,9 @@ mod tests {
     use super::*;
 
     /// NV12 of 8 rows with a stride of 10, and padding after each plane.
-    fn nv12(stride: i32) -> Stripes {
+    fn nv12(stride: i32) -> RowTransfer {
         let plane = |origin, rows_per_row, end| PlaneBytes { origin, stride, rows_per_row, extent: origin..end };
-        Stripes::new(0..150, vec![plane(0, Some(1), 78), plane(100, Some(2), 138)])
+        RowTransfer::new(0..150, vec![plane(0, Some(1), 78), plane(100, Some(2), 138)])
     }
 
     #[test]
