@@ -98,12 +98,29 @@ INLINE range inputs_of(const axis *a, range samples) {
     return spanning(inputs_of_sample(a, samples.first), inputs_of_sample(a, samples.end - 1));
 }
 
+// The sum of the weights of `count` taps, of which the first lies at `distance`.
+//
+// Adding thousands of them one by one would take longer than the filtering itself, which many work-items share. Such a
+// long filter is smooth except at its ends, so the midpoint rule gives the sum between those to within 1e-4.
+INLINE float total_weight(const filter *f, global const float2 *shapes, float distance, int count) {
+    enum { POINTS = 256 };
+    float total = 0.0f, ends = 0.0f, spacing = 1.0f;
+    if (CAN_SLICE && count > 2 * POINTS) {
+        ends = weight_at(f, shapes, distance) + weight_at(f, shapes, distance + (count - 1));
+        spacing = (count - 2) / (float)POINTS;
+        distance += 0.5f + 0.5f * spacing;
+        count = POINTS;
+    }
+    NO_UNROLL for (int i = 0; i < count; i++) total += weight_at(f, shapes, distance + i * spacing);
+    return ends + total * spacing;
+}
+
 // The taps of one output sample. A sample beyond the frame repeats the edge, and a sample in the border has no taps.
 INLINE taps taps_of(const axis *a, global const float2 *shapes, int sample) {
     const position centre = centre_of(a, sample);
     range inputs = within_reach(a, centre);
-    float distance = (inputs.first - centre.whole) - centre.fraction, total = 0.0f;
-    NO_UNROLL for (int tap = 0; tap < count_of(inputs); tap++) total += weight_at(&a->filter, shapes, distance + tap);
+    float distance = (inputs.first - centre.whole) - centre.fraction;
+    float total = total_weight(&a->filter, shapes, distance, count_of(inputs));
     // A lone tap has all the weight. It may lie beyond the radius, where a centre is outside the crop.
     if (count_of(inputs) == 1 || !(total > a->least_total)) {
         inputs.first = nearest_to(a, centre);

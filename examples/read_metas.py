@@ -12,7 +12,6 @@ gi.require_version("Gst", "1.0")
 gi.require_version("GstVideo", "1.0")
 from gi.repository import GLib, Gst, GstVideo
 
-
 gst, video = ctypes.CDLL("libgstreamer-1.0.so.0"), ctypes.CDLL("libgstvideo-1.0.so.0")
 gst.gst_buffer_iterate_meta_filtered.restype = gst.gst_structure_to_string.restype = ctypes.c_void_p
 video.gst_video_region_of_interest_meta_get_param.restype = ctypes.c_void_p
@@ -73,7 +72,9 @@ def main() -> None:
             continue
         # A blob's x and y count pixels' centres, and the map counts from the frame's corner.
         x, y = to_source(buffer, blob.get_value("x") + 0.5, blob.get_value("y") + 0.5)
-        print(f"{GLib.quark_to_string(region.roi_type)} at ({x:.0f}, {y:.0f}) in the source, with response {blob.get_value('response'):.3f}")
+        print(
+            f"{GLib.quark_to_string(region.roi_type)} at ({x:.0f}, {y:.0f}) in the source, with response {blob.get_value('response'):.3f}"
+        )
 
 
 if __name__ == "__main__":

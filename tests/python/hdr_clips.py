@@ -58,7 +58,11 @@ def check_manual():
         **dict.fromkeys(["snapshot.png", "snapshot.jpg", "thumbnail.png"], lambda name: (Image.open(name), upright)),
     }
     manual = "".join((ROOT / page).read_text() for page in ["README.md", "docs/recipes.md"]).replace("\\\n", "")
-    lines = [(line, name) for line, name in re.findall(r"^(gst-launch.*location=(\S+))$", manual, re.M) if name in readers]
+    lines = [
+        (line, name)
+        for line, name in re.findall(r"^(gst-launch.*location=(\S+))$", manual, re.MULTILINE)
+        if name in readers
+    ]
     assert {name for _, name in lines} == set(readers)
     sheet, failed = Image.new("RGB", (200 * len(lines), 300)), False
     for column, (line, name) in enumerate(lines):

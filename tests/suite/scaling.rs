@@ -102,7 +102,7 @@ fn extreme_ratios_and_wide_frames_are_right() {
             .iter_mut()
             .enumerate()
             .for_each(|(index, byte)| *byte = *byte / 4 + (index % width * 190 / width) as u8);
-        for (method, turn) in [("lanczos", "identity"), ("area", "90l")] {
+        for (method, turn) in [("lanczos", "identity"), ("area", "90l"), ("bilinear2", "horiz")] {
             let scaling = Scaling { method, turn, ..Scaling::default() };
             let mut rig = scaler("", &format!("BGRP_F32LE,width={to_width},height={to_height}"));
             set(&rig, &scaling);

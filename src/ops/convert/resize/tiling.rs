@@ -133,7 +133,8 @@ fn samples_for(picture: &PictureParameters, size: [u32; 2]) -> f64 {
 
 /// How many slices a tile is cut into along the output's x and y.
 fn slices_for(picture: &PictureParameters, size: [u32; 2], fair_share: f64) -> [u32; 2] {
-    let wanted = samples_for(picture, size) / fair_share.max(FEWEST_SAMPLES_FOR_A_SLICE);
+    // A slice has few rows of output, and so keeps only part of its group busy. Twice as many groups make up for that.
+    let wanted = samples_for(picture, size) / (fair_share / 2.0).max(FEWEST_SAMPLES_FOR_A_SLICE);
     if wanted < FEWEST_SLICES {
         return [1; 2];
     }
