@@ -39,6 +39,8 @@ INLINE void convert_columns(const source *in, const target *out, const colour_pa
         if (!ON_CPU && DOWN_X == COSITED) convert_block(&left, in, parameters, max(read_x - LANES, 0), LANES, top, field);
         convert_block(&block, in, parameters, read_x, in->width - read_x, top, field);
         write_block(out, &left, &block, parameters, x, top, field);
+        // A GPU's range has one vector. Unless it is told so, Intel's compiler keeps the loop and spills registers.
+        if (!ON_CPU) break;
         left = block;
     }
 }

@@ -3,7 +3,7 @@
 use gstgpuvision::FrameView;
 
 use crate::pyramids::{DEPTHS_AND_CHANNELS, sizes};
-use crate::rig::{Rig, assert_mentions, init, own_context, seeded};
+use crate::rig::{Rig, assert_mentions, init, own_context, seeded, share_of};
 use crate::support::filters::integral;
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::{Picture, assert_close};
@@ -34,7 +34,7 @@ pub fn check_table(frame: &Frame, table: &Frame, squared: bool, pad: bool) {
 #[test]
 fn tables_match_the_reference() {
     let (mut rng, mut rig) = (seeded(30), Rig::new("gpuintegral"));
-    for format in DEPTHS_AND_CHANNELS {
+    for format in share_of(DEPTHS_AND_CHANNELS) {
         for (width, height) in sizes(&mut rng) {
             let frame = Frame::random(&caps(format, width, height), &mut rng);
             check_table(&frame, &rig.run_somehow(&frame, &mut rng), false, false);
@@ -54,7 +54,7 @@ fn squares_padding_and_named_types_match_the_reference() {
         ("BGRx", false, true, "BGR_SUM_F32LE"),
         ("RGBP_F32LE", true, true, "RGB_SUM_F32LE"),
     ];
-    for (format, squared, pad, table) in cases {
+    for (format, squared, pad, table) in share_of(cases) {
         let mode = if squared { "squared" } else { "sum" };
         let mut rig =
             Rig::new(&format!("gpuintegral mode={mode} pad={pad} ! capsfilter caps=video/x-raw,format={table}"));

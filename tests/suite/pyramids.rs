@@ -5,7 +5,7 @@ use gst::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 use gstgpuvision::{Level, PyramidInfo};
 
-use crate::rig::{Rig, Running, assert_mentions, init, seeded};
+use crate::rig::{Rig, Running, assert_mentions, init, seeded, share_of};
 use crate::support::filters::{down, shrink, up};
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::{Grid, Picture, assert_close, assert_equal};
@@ -49,7 +49,7 @@ pub fn check_down(frame: &Frame, result: &Frame) {
 fn up_and_down_match_the_reference() {
     let mut rng = seeded(20);
     let (mut pyrup, mut pyrdown) = (Rig::new("gpupyrup"), Rig::new("gpupyrdown"));
-    for format in DEPTHS_AND_CHANNELS.into_iter().chain(["NV12", "NV21", "YUV9", "P010_10BE", "P016_BE"]) {
+    for format in share_of(DEPTHS_AND_CHANNELS.into_iter().chain(["NV12", "NV21", "YUV9", "P010_10BE", "P016_BE"])) {
         for (width, height) in sizes(&mut rng) {
             let frame = Frame::random(&caps(format, width, height), &mut rng);
             let doubled = pyrup.run_somehow(&frame, &mut rng);
