@@ -112,13 +112,13 @@ INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in
     NO_UNROLL for (int start = first; start < across->inputs.end; start += chunk_width) {
         const int vectors = (min(across->inputs.end - start, chunk_width) + LANES - 1) / LANES;
         // Both branches do the same. Compiled apart, neither has a test of the filter's shape in its innermost loop.
-        // PoCL is spared the copies, which would only slow the tests.
-        if (!ON_POCL && down->filter.shape == TRIANGLE) filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
+        // That gains up to 8% on NVIDIA's GPUs. Other drivers are spared the time that the copies take to compile.
+        if (ON_NVIDIA && down->filter.shape == TRIANGLE) filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         else filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         barrier(CLK_LOCAL_MEM_FENCE);
         const range columns = {start, start + vectors * LANES};
         const bool is_first = start == first;
-        if (!ON_POCL && across->filter.shape == TRIANGLE) filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
+        if (ON_NVIDIA && across->filter.shape == TRIANGLE) filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         else filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -150,8 +150,6 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     local tile_taps all_taps[PASSES];
     local float *sums = (local float *)tile_vectors;
     const picture p = OWN_PICTURE;
-    // A launch with no rows only has the driver finish compiling.
-    if (p.rows.end == 0) return;
     const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, p.in);
     const tile_place tile = first_tile(&p);
 

@@ -14,7 +14,7 @@
 //   GROUP_X, GROUP_Y   the size of a work-group
 //   HAS_FMA            whether the device fuses multiply and add in hardware
 //   FORCES_INLINING    0 for drivers that miscompile forced inlining
-//   ON_POCL            whether the driver is PoCL
+//   ON_POCL, ON_NVIDIA whether the driver is PoCL, or NVIDIA's
 
 // The compiler may not fuse on its own, so that a colour step gives the same bytes in every program that uses it.
 #pragma OPENCL FP_CONTRACT OFF
@@ -38,11 +38,11 @@
 #else
 #define NO_UNROLL _Pragma("unroll 1")
 #endif
-// PoCL runs a GPU's kernels only in tests, where unrolling would double the time that it takes to compile them.
-#if ON_POCL
-#define UNROLL_TWICE NO_UNROLL
-#else
+// This gains on NVIDIA's GPUs, which have the registers for it.
+#if ON_NVIDIA
 #define UNROLL_TWICE _Pragma("unroll 2")
+#else
+#define UNROLL_TWICE NO_UNROLL
 #endif
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 

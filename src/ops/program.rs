@@ -98,6 +98,7 @@ impl ProgramSource {
             .flag("HAS_FMA", info.has_fma)
             .flag("FORCES_INLINING", info.takes_forced_inlining())
             .flag("ON_POCL", info.driver == Driver::Pocl)
+            .flag("ON_NVIDIA", info.driver == Driver::Nvidia)
             .flag("NATIVE_POWERS", info.driver == Driver::Nvidia)
             .define("LANES", self.lanes)
             .define("GROUP_X", across)

@@ -11,7 +11,6 @@ mod tiling;
 
 use std::sync::Arc;
 
-use bytemuck::Zeroable;
 use smallvec::SmallVec;
 
 use super::conversion::Conversion;
@@ -44,7 +43,7 @@ impl Resize {
             return Ok(());
         }
         let launches = &mut Launches::new(queues, Fence::default());
-        let nothing = Dispatch::of_one_group(PictureParameters::zeroed());
+        let nothing = Dispatch::idle();
         let none = FrameBuffers::default();
         launch(
             kernel,

@@ -160,8 +160,10 @@ pub struct Slices {
 }
 
 impl Dispatch {
-    pub fn of_one_group(picture: PictureParameters) -> Self {
-        Self { pictures: [picture].into(), groups: 1 }
+    /// One work-group, whose picture has no pixels to read or write.
+    pub fn idle() -> Self {
+        let tiling = Tiling { tiles: TileGrid { left: 0, top: 0, across: 1 }, ..Tiling::zeroed() };
+        Self { pictures: [PictureParameters::zeroed().with_tiling(tiling)].into(), groups: 1 }
     }
 
     /// Fills in each picture's tiling.
