@@ -4,8 +4,10 @@ use gst::prelude::*;
 use gstgpuvision::hooks::Hooks;
 use gstgpuvision::list_devices;
 
-use crate::rig::{Rig, Running, assert_mentions, errors_on, own_context};
-use crate::support::frame::caps;
+use crate::conversions::{check, converter};
+use crate::rig::{Rig, Running, assert_mentions, errors_on, own_context, seeded};
+use crate::support::colour::Options;
+use crate::support::frame::{Frame, caps};
 
 fn pipeline_on(device: &str) -> Running {
     let pipeline = Running::prepare("videotestsrc num-buffers=1 ! gpupyrdown name=it ! fakesink");
@@ -62,10 +64,17 @@ fn a_driver_that_would_crash_is_refused() {
     assert_mentions(&refusal_of(""), &["llvmpipe", "rusticl 22.", "known to crash"]);
 }
 
+/// Mesa 25 has miscompiled forced inlining, which the plugin asks of any driver that it does not know.
 #[test]
 #[ignore = "needs Mesa 25"]
-fn a_real_compilers_fault_is_caught() {
-    assert_mentions(&refusal_of("other-driver@"), &["llvmpipe", "rusticl 25.", "fails the known-answer check"]);
+fn a_faulty_compiler_is_refused_or_gives_right_pixels() {
+    let pipeline = pipeline_on("other-driver@");
+    if pipeline.0.set_state(gst::State::Paused).is_err() {
+        let refusal = errors_on(&pipeline.0.bus().unwrap()).remove(0);
+        return assert_mentions(&refusal, &["llvmpipe", "rusticl 25.", "fails the known-answer check"]);
+    }
+    let frame = Frame::random(&caps("NV12", 45, 6), &mut seeded(250));
+    check(&frame, &converter("device=other-driver@", "BGR").run(&frame), Options::default());
 }
 
 /// Their programs must not spill registers on any GPU.
