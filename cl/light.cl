@@ -1,10 +1,8 @@
 // The colour steps that work in linear light: transfer functions, gamuts, tone mapping, Lab and Luv.
 // src/colour/light.rs chooses them and has their numbers.
-//
-// The host defines:
-//   NATIVE_POWERS    1 where the device's own exp2, log2 and division are documented to about 2^-22
 
-#if NATIVE_POWERS
+// NVIDIA documents its own exp2, log2 and division to about 2^-22. Other drivers promise nothing of theirs.
+#if ON_NVIDIA
 #define log_2 native_log2
 #define exp_2 native_exp2
 #define quotient native_divide

@@ -19,6 +19,8 @@ INLINE void load_bytes(loaded_units *to, global const uchar *from, int bytes, in
         UNROLL for (int i = 0; i < bytes / 8; i++) to->by2[i] = ((global const uint2 *)from)[i];
     } else if (IN_ALIGN >= 4 && bytes % 4 == 0) {
         UNROLL for (int i = 0; i < bytes / 4; i++) to->word[i] = ((global const uint *)from)[i];
+    } else if (IN_ALIGN >= 4 && bytes == 2) {
+        to->word[0] = *(global const ushort *)from;
     } else {
         UNROLL for (int i = 0; i < bytes; i++) {
             const uint byte = IN_ALIGN > 1 || i < available ? from[i] : 0;

@@ -77,6 +77,18 @@ INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, s
 // Reads sample i from row y of channel c's plane.
 INLINE int read_sample(const source *in, int c, int i, int y);
 
+// Some channels of their planes' row y. Each lane gets the sample that `x` numbers in that lane.
+INLINE ints gather_samples(const source *in, int channels, vint x, int y) {
+    ints samples = {{0}};
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
+        if (!has_channel(channels, c)) continue;
+        int_lanes lanes;
+        UNROLL for (int i = 0; i < LANES; i++) lanes.lane[i] = read_sample(in, c, lane_of(x, i), y);
+        samples.c[c] = lanes.all;
+    }
+    return samples;
+}
+
 // The samples as they are stored, in a format whose planes all have every row.
 INLINE ints read_stored(const source *in, int x, int y) {
     ints pixels = {{0}};

@@ -49,12 +49,14 @@ INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, s
 typedef struct __attribute__((packed, aligned(MIN(IN_UNIT_BYTES, IN_ALIGN)))) { IN_UNIT unit; } stored_unit;
 
 INLINE int read_sample(const source *in, int c, int i, int y) {
-    // A pixel of two or four words is loaded whole, so that calls for its other channels share the load.
-    if (IN_ALIGN == 16 && IN_UNIT_BYTES == 4 && IN_STEP(c) % 2 == 0 && IN_SUB_X == 1) {
+    // A macropixel of two or four units is loaded whole, so that calls for its other channels share the load.
+    const int bytes = IN_STEP(c) * IN_UNIT_BYTES;
+    const bool has_one_per_macropixel = in_pixels_per_sample(c) == in_pixels_per_sample(IN_LEAD(IN_PLANE(c)));
+    if ((IN_STEP(c) == 2 || IN_STEP(c) == 4) && has_one_per_macropixel && bytes <= IN_ALIGN) {
         loaded_units loaded;
-        load_pixels(&loaded, in, IN_PLANE(c), i, y, 1);
+        load_bytes(&loaded, in_row(in, IN_PLANE(c), y) + (uint)i * bytes, bytes, bytes);
         return sample_in(unit_at(&loaded, IN_OFFSET(c)), c);
     }
     global const stored_unit *row = (global const stored_unit *)in_row(in, IN_PLANE(c), y);
-    return sample_in(row[IN_OFFSET(c) + i * IN_STEP(c)].unit, c);
+    return sample_in(row[IN_OFFSET(c) + (uint)i * IN_STEP(c)].unit, c);
 }

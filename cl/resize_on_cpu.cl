@@ -185,29 +185,29 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     band_space space;
     tap_table column_taps[PASSES], row_taps[PASSES];
     float *sums = (float *)tile_vectors;
-    const picture p = OWN_PICTURE;
+    const picture *p = OWN_PICTURE;
     // A launch with no rows only has the driver finish compiling.
-    if (p.rows.end == 0) return;
-    const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, p.in);
+    if (p->rows.end == 0) return;
+    const source in = source_of((source_buffers){{SOURCE_ARGUMENTS}}, p);
 
     // The work-item's tiles lie one below the other, so they share the taps of their columns.
-    tile_place tile = first_tile(&p);
-    NO_UNROLL for (int pass = 0; pass < PASSES && task_of(&p) != ADD_SLICES; pass++)
-        tabulate(&column_taps[pass], columns_of(&p, tile, pass), shapes);
+    tile_place tile = first_tile(p);
+    NO_UNROLL for (int pass = 0; pass < PASSES && task_of(p) != ADD_SLICES; pass++)
+        tabulate(&column_taps[pass], columns_of(p, tile, pass), shapes);
 
-    NO_UNROLL for (int n = 0; n < p.tiles_per_group && tile.top * FIELDS < p.rows.end; n++, tile.top += p.tile_height) {
-        if (task_of(&p) != ADD_SLICES && shows_picture(&p, tile)) {
-            NO_UNROLL for (int pass = 0; pass < PASSES; pass++) tabulate(&row_taps[pass], rows_of(&p, tile, pass), shapes);
+    NO_UNROLL for (int n = 0; n < p->tiles_per_group && tile.top * FIELDS < p->rows.end; n++, tile.top += p->tile_height) {
+        if (task_of(p) != ADD_SLICES && shows_picture(p, tile)) {
+            NO_UNROLL for (int pass = 0; pass < PASSES; pass++) tabulate(&row_taps[pass], rows_of(p, tile, pass), shapes);
             UNROLL for (int pass = 0; pass < PASSES; pass++) {
                 const direction along_x = {&column_taps[pass], count_of(column_taps[pass].along.samples), 1};
                 const direction along_y = {&row_taps[pass], count_of(row_taps[pass].along.samples), pitch_of(pass)};
-                const direction across = p.swaps_axes ? along_y : along_x, down = p.swaps_axes ? along_x : along_y;
-                filter_pass(sums, &space, &in, &p, shapes, pass, &across, &down);
+                const direction across = p->swaps_axes ? along_y : along_x, down = p->swaps_axes ? along_x : along_y;
+                filter_pass(sums, &space, &in, p, shapes, pass, &across, &down);
             }
         }
-        if (task_of(&p) != MAKE_TILE && shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
-        const target out = target_of(out_buffer, &p, tile, 0);
+        if (task_of(p) != MAKE_TILE && shows_picture(p, tile)) exchange_slice_sums(sums, slice_sums, p, tile);
+        const target out = target_of(out_buffer, p, tile, 0);
         for (int row = 0; (tile.top + row) * FIELDS < out.rows.end; row += BLOCK_ROWS)
-            write_columns(&out, sums, &p, &parameters, tile, (range){0, out.width - tile.left}, row);
+            write_columns(&out, sums, p, &parameters, tile, (range){0, out.width - tile.left}, row);
     }
 }

@@ -112,7 +112,7 @@ INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in
     NO_UNROLL for (int start = first; start < across->inputs.end; start += chunk_width) {
         const int vectors = (min(across->inputs.end - start, chunk_width) + LANES - 1) / LANES;
         // Both branches do the same. Compiled apart, neither has a test of the filter's shape in its innermost loop.
-        // That gains up to 8% on NVIDIA's GPUs. Other drivers are spared the time that the copies take to compile.
+        // That gains up to a quarter on NVIDIA's GPUs. Other drivers are spared the time that the copies take to compile.
         if (ON_NVIDIA && down->filter.shape == TRIANGLE) filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         else filter_vertically(chunk, in, p, shapes, pass, down, start, vectors);
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -124,8 +124,7 @@ INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in
     }
 }
 
-INLINE void filter_tile(local float *sums, local vfloat *chunk, local tile_taps *all_taps, const source *in,
-                        const picture *p, global const float2 *shapes, tile_place tile) {
+INLINE void find_tile_taps(local tile_taps *all_taps, const picture *p, global const float2 *shapes, tile_place tile) {
     UNROLL for (int pass = 0; pass < PASSES; pass++) {
         const tile_axis columns = columns_of(p, tile, pass), rows = rows_of(p, tile, pass);
         local tile_taps *taps = all_taps + pass;
@@ -133,7 +132,10 @@ INLINE void filter_tile(local float *sums, local vfloat *chunk, local tile_taps 
         find_taps(taps->columns, taps->outer_columns, &columns, shapes, GROUP_ITEMS / 2 * pass);
         find_taps(taps->rows, taps->outer_rows, &rows, shapes, GROUP_ITEMS / 2 * pass + FIRST_ITEM_FOR_ROWS);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void filter_tile(local float *sums, local vfloat *chunk, local const tile_taps *all_taps, const source *in,
+                        const picture *p, global const float2 *shapes, tile_place tile) {
     UNROLL for (int pass = 0; pass < PASSES; pass++) {
         const tile_axis columns = columns_of(p, tile, pass), rows = rows_of(p, tile, pass);
         local const tile_taps *taps = all_taps + pass;
@@ -148,16 +150,24 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
               colour_parameters parameters, PICTURE_PARAMETERS) {
     local vfloat tile_vectors[TILE_FLOATS / LANES], chunk[CHUNK_FLOATS / LANES];
     local tile_taps all_taps[PASSES];
+    local source found_source;
     local float *sums = (local float *)tile_vectors;
-    const picture p = OWN_PICTURE;
-    const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, p.in);
-    const tile_place tile = first_tile(&p);
+    const picture *p = OWN_PICTURE;
+    const source_buffers buffers = {{SOURCE_ARGUMENTS}};
+    const tile_place tile = first_tile(p);
 
-    if (task_of(&p) != ADD_SLICES && shows_picture(&p, tile)) filter_tile(sums, chunk, all_taps, &in, &p, shapes, tile);
-    if (task_of(&p) != MAKE_TILE && shows_picture(&p, tile)) exchange_slice_sums(sums, slice_sums, &p, tile);
+    if (task_of(p) != ADD_SLICES && shows_picture(p, tile)) {
+        // Picking the source among many buffers takes many instructions, so a work-item with no taps does it for all.
+        if (SOURCE_BUFFERS > 1 && item_in_group() == GROUP_ITEMS / 4) found_source = source_of(buffers, p);
+        find_tile_taps(all_taps, p, shapes, tile);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        const source in = SOURCE_BUFFERS > 1 ? found_source : source_of(buffers, p);
+        filter_tile(sums, chunk, all_taps, &in, p, shapes, tile);
+    }
+    if (task_of(p) != MAKE_TILE && shows_picture(p, tile)) exchange_slice_sums(sums, slice_sums, p, tile);
     barrier(CLK_LOCAL_MEM_FENCE);
     // Each work-item writes one block.
-    const target out = target_of(out_buffer, &p, tile, chunk);
+    const target out = target_of(out_buffer, p, tile, chunk);
     const int column = get_local_id(0) * LANES;
-    write_columns(&out, sums, &p, &parameters, tile, (range){column, column + LANES}, get_local_id(1) * BLOCK_ROWS);
+    write_columns(&out, sums, p, &parameters, tile, (range){column, column + LANES}, get_local_id(1) * BLOCK_ROWS);
 }

@@ -9,6 +9,8 @@
 //      which take the input's columns a chunk at a time, and the kernel itself.
 //   4. It runs the colour steps on the tile, puts the border around the picture, and writes it. That is resize_tile.cl.
 //
+// resize_gather.cl has a second kernel for a GPU, which does phases 2 and 3 at once where filters have few taps.
+//
 // "Vertically" and "horizontally" refer to the input. In a picture that is rotated by a quarter, the tile's columns
 // therefore have the vertical filter, and its rows the horizontal one. A flip is simply a negative step. The crop, the
 // filter and the rotation are all parameters, so no change of them builds a program.
@@ -57,10 +59,12 @@ typedef struct {
     float scale;
 } taps;
 
+INLINE float triangle_at(const filter *f, float distance) { return fmin(f->radius - fabs(distance), f->ceiling); }
+
 // The weight of a sample within the filter's radius. Entry n of a table is the tangent to the filter at position n, so
 // the weight at a position p near n is `entry.x + entry.y * p`.
 INLINE float weight_at(const filter *f, global const float2 *shapes, float distance) {
-    if (f->shape == TRIANGLE) return fmin(f->radius - fabs(distance), f->ceiling);
+    if (GATHERS || f->shape == TRIANGLE) return triangle_at(f, distance);
     const float in_table = fabs(distance) * f->entries_per_sample;
     // Adding ROUNDER leaves the nearest entry's number in the float's low bits.
     const float2 entry = (shapes + f->shape)[as_uint(in_table + ROUNDER) % SHAPE_ENTRIES];

@@ -12,15 +12,13 @@
 //   TILE_WIDTH, TILE_HEIGHT   the size of the largest tile
 //   TILE_MEMORY               the address space that holds it
 //   CAN_SLICE                 0 if every work-group's task is MAKE_TILE
+//   GATHERS                   1 for the kernel of resize_gather.cl
 //   LISTED                    0 if the launch has one picture, as an argument. 1 if it has a list, in a buffer.
 
 // What a work-group does for its tile. Nearly always that is all of it. But where a few output pixels come from very
 // many input pixels, one group would be too slow. The tile's input is then cut into slices: a first launch has one
 // group filter each slice, and a second launch adds their sums and writes the tile.
 enum { MAKE_TILE, FILTER_SLICE, ADD_SLICES };
-
-// The axes of the output. `x` follows the input's x, or its y if the picture is rotated by a quarter.
-typedef struct { axis x, y; } axis_pair;
 
 // Rows of `across` tiles each, the first of which has its corner at this output pixel.
 typedef struct { int left, top, across; } tile_grid;
@@ -29,8 +27,8 @@ typedef struct { int left, top, across; } tile_grid;
 // axes are counted within the field. This is `PictureParameters` in src/ops/convert/resize/parameters.rs.
 typedef struct {
     frame_layout in, out;
-    // The axes for the channels that have a sample at every pixel, and for chroma.
-    axis_pair full_size, chroma;
+    // The output's x and y in each pass. Its x follows the input's x, or its y if the picture is rotated by a quarter.
+    axis axes[2][2];
     // The rectangle of the output frame that shows the source. The border is all the rest.
     range shown_columns, shown_rows;
     // The rows of the output frame that this launch makes.
@@ -49,17 +47,24 @@ typedef struct {
     tile_grid sliced_tiles;
     // How many slices a tile has along each axis of the output, and where in `slice_sums` this picture's sums begin.
     int slices_x, slices_y, first_sum;
-} picture;
+} picture_parameters;
+
+// A list's pictures are read where they lie. A copy would take a hundred of a GPU's registers.
+#if LISTED
+typedef global picture_parameters picture;
+#else
+typedef picture_parameters picture;
+#endif
 
 INLINE int task_of(const picture *p) { return CAN_SLICE ? p->task : MAKE_TILE; }
 
 #if LISTED
 // The buffer starts with the picture's number for each work-group. The pictures follow, from byte `first_picture` on.
 #define PICTURE_PARAMETERS global const int *restrict picture_list, int first_picture
-#define OWN_PICTURE ((global const picture *)((global const uchar *)picture_list + first_picture))[picture_list[get_group_id(0)]]
+#define OWN_PICTURE (const picture *)((global const uchar *)picture_list + first_picture) + picture_list[get_group_id(0)]
 #else
 #define PICTURE_PARAMETERS picture only_picture
-#define OWN_PICTURE only_picture
+#define OWN_PICTURE &only_picture
 #endif
 
 enum {
@@ -158,7 +163,7 @@ INLINE range own_slice(const tile_axis *a, range inputs) {
 INLINE tile_axis columns_of(const picture *p, tile_place tile, int pass) {
     const int factor = pass == CHROMA_PASS ? CHROMA_SUB_X : 1, end = min(tile.left + p->tile_width, p->out.width);
     const range samples = {(tile.left - MARGIN_X) / factor, (end + factor - 1) / factor};
-    return (tile_axis){pass == CHROMA_PASS ? p->chroma.x : p->full_size.x, samples, tile.slice_x, p->slices_x};
+    return (tile_axis){p->axes[pass][0], samples, tile.slice_x, p->slices_x};
 }
 
 INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
@@ -166,7 +171,7 @@ INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
     // The frame's last block is made whole, with copies of its last row.
     const int frame_end = (max(rows_in_field(p->out.height, p->field), tile.top + 1) + BLOCK_ROWS - 1) & -BLOCK_ROWS;
     const range samples = {(tile.top - ROWS_ABOVE) / factor, min(tile.top + p->tile_height, frame_end) / factor};
-    return (tile_axis){pass == CHROMA_PASS ? p->chroma.y : p->full_size.y, samples, tile.slice_y, p->slices_y};
+    return (tile_axis){p->axes[pass][1], samples, tile.slice_y, p->slices_y};
 }
 
 // A transparent pixel has this much weight, so that a wholly transparent area keeps its colour.
@@ -175,7 +180,7 @@ INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
 // A vector of the samples that a pass filters, from sample x on in row y of the picture's source field.
 INLINE floats read_for_filter(const source *in, const picture *p, int pass, int x, int y) {
     ints read = {{0}};
-    const int field = FIELDS == 1 ? 0 : pass == CHROMA_PASS ? p->chroma.y.source_field : p->full_size.y.source_field;
+    const int field = FIELDS == 1 ? 0 : p->axes[pass][1].source_field;
     const int frame_y = y * FIELDS + field;
     if (IN_SUB_X == 1) {
         read = read_pixels(in, x, frame_y);
@@ -254,13 +259,13 @@ INLINE floats filtered_pixels(TILE_MEMORY const float *sums, int column, int row
     return pixels;
 }
 
-// Runs the colour steps on the vector at a column and row of the tile, and puts the border in the lanes that have it.
-// The sums of a tile that is all border, and those beyond the frame's edge, were never set. What the steps make of them
-// is replaced here or not stored.
-INLINE CONVERTED convert_vector(TILE_MEMORY const float *sums, const picture *p, const colour_parameters *parameters,
-                                tile_place tile, int column, int row) {
+// Runs the colour steps on the filtered vector at a column and row of the tile, and puts the border in the lanes
+// that have it. The sums of a tile that is all border, and those beyond the frame's edge, were never set. What the
+// steps make of them is replaced here or not stored.
+INLINE CONVERTED convert_filtered(floats filtered, const picture *p, const colour_parameters *parameters,
+                                  tile_place tile, int column, int row) {
     const step_context context = {parameters, tile.left + column, (tile.top + row) * FIELDS + p->field};
-    CONVERTED pixels = STEPS(filtered_pixels(sums, column, row), &context);
+    CONVERTED pixels = STEPS(filtered, &context);
     const int y = clamp(context.y, 0, p->out.height - 1);
     const range shown = {p->shown_columns.first, y >= p->shown_rows.first && y < p->shown_rows.end ? p->shown_columns.end : 0};
     if (context.x < shown.first || context.x + LANES > shown.end) {
@@ -272,10 +277,18 @@ INLINE CONVERTED convert_vector(TILE_MEMORY const float *sums, const picture *p,
     return pixels;
 }
 
+// This and the next function copy the layout before passing it on, which NVIDIA's compiler would do byte by byte.
+INLINE source source_of(source_buffers buffers, const picture *p) {
+    const frame_layout layout = p->in;
+    return source_in(buffers, layout);
+}
+
 // The output frame, cut off at the tile's right and lower edges so that the writer stores nothing beyond them.
 // A group that filters a slice has no rows to write at all.
 INLINE target target_of(global uchar *out_buffer, const picture *p, tile_place tile, local void *staging) {
-    target out = target_in(out_buffer, p->out, p->rows, staging);
+    const frame_layout layout = p->out;
+    const range rows = p->rows;
+    target out = target_in(out_buffer, layout, rows, staging);
     out.width = min(out.width, tile.left + p->tile_width);
     out.rows.end = task_of(p) == FILTER_SLICE ? 0 : min(out.rows.end, (tile.top + p->tile_height) * FIELDS);
     return out;
@@ -287,7 +300,7 @@ INLINE void convert_block(converted_block *to, TILE_MEMORY const float *sums, co
                           const colour_parameters *parameters, tile_place tile, int column, int row) {
     floats rows[ROWS_ABOVE + BLOCK_ROWS];
     UNROLL for (int i = -ROWS_ABOVE; i < BLOCK_ROWS; i++)
-        rows[ROWS_ABOVE + i] = convert_vector(sums, p, parameters, tile, column, row + i);
+        rows[ROWS_ABOVE + i] = convert_filtered(filtered_pixels(sums, column, row + i), p, parameters, tile, column, row + i);
     filter_chroma_vertically(to, rows, p->out.width - tile.left - column);
     keep_luma_and_alpha(to, rows, p->out.width - tile.left - column);
 }
@@ -306,7 +319,7 @@ INLINE void write_columns(const target *out, TILE_MEMORY const float *sums, cons
 INLINE void write_columns(const target *out, TILE_MEMORY const float *sums, const picture *p,
                           const colour_parameters *parameters, tile_place tile, range columns, int row) {
     for (int column = columns.first; column < columns.end; column += LANES) {
-        const ints samples = convert_vector(sums, p, parameters, tile, column, row);
+        const ints samples = convert_filtered(filtered_pixels(sums, column, row), p, parameters, tile, column, row);
         write_pixels(out, &samples, tile.left + column, (tile.top + row) * FIELDS + p->field);
     }
 }

@@ -14,6 +14,7 @@
 //   GROUP_X, GROUP_Y   the size of a work-group
 //   HAS_FMA            whether the device fuses multiply and add in hardware
 //   FORCES_INLINING    0 for drivers that miscompile forced inlining
+//   MOST_REGISTERS     the limit that the compiler is given for a work-item, or 0
 //   ON_POCL, ON_NVIDIA whether the driver is PoCL, or NVIDIA's
 
 // The compiler may not fuse on its own, so that a colour step gives the same bytes in every program that uses it.
@@ -44,7 +45,12 @@
 #else
 #define UNROLL_TWICE NO_UNROLL
 #endif
+// NVIDIA's compiler ignores a limit on registers if it is told the group's size.
+#if MOST_REGISTERS
+#define KERNEL kernel void
+#else
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
+#endif
 
 // JOIN(ushort, 4) is ushort4, and WIDE(float) is float4 when LANES is 4. JOIN expands its arguments first.
 #define PASTE(a, b) a##b

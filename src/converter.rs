@@ -133,7 +133,9 @@ impl Converter {
             }
             let geometry =
                 |&crop| conversions[index].geometry(info, &Framing { crop, fit: self.fit, ..Framing::default() });
-            geometries.push(frame.crops.iter().map(geometry).collect::<Result<Vec<_>>>()?);
+            let mut of_frame = Vec::with_capacity(frame.crops.len());
+            frame.crops.iter().try_for_each(|crop| geometry(crop).map(|geometry| of_frame.push(geometry)))?;
+            geometries.push(of_frame);
             conversion_of_picture.extend(frame.crops.iter().map(|_| index));
         }
 
@@ -145,7 +147,7 @@ impl Converter {
             conversions.iter_mut().enumerate().try_for_each(|(index, conversion)| {
                 let its_own =
                     pictures.iter().zip(&conversion_of_picture).filter(|(_, conversion)| **conversion == index);
-                conversion.enqueue_list(launches, &its_own.map(|(picture, _)| picture.clone()).collect::<Vec<_>>())
+                conversion.enqueue_list(launches, &its_own.map(|(picture, _)| picture).collect::<Vec<_>>())
             })
         })?;
         let mut outputs = gst::Buffer::new();

@@ -140,7 +140,7 @@ impl Geometry {
     /// Whether each output field is made from the input's other field. That happens when rows are copied without
     /// resizing and move by an odd number, as with `crop-top=1`.
     pub fn swaps_fields(&self) -> bool {
-        self.map.yy.abs() == 1.0 && self.map.apply(0.0, 0.5).1.floor().rem_euclid(2.0) == 1.0
+        self.map.yy.abs() == 1.0 && self.map.apply(0.0, 0.5).1.floor() as i64 % 2 != 0
     }
 
     /// Whether every pixel of a frame of this size stays in its place.

@@ -1,6 +1,6 @@
 //! Checks what was timed against the tests' reference, in bands of rows.
 
-use crate::jobs::{HDR10, Job, MOSAIC, Operation};
+use crate::jobs::{BAYER, HDR10, Job, Operation};
 use crate::support::blobs::Blob;
 use crate::support::colour::{self, Options};
 use crate::support::filters;
@@ -25,8 +25,8 @@ fn lower(picture: &[Grid]) -> Picture {
 fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Option<Picture> {
     let each = |filter: &dyn Fn(&Grid) -> Grid| Some(source.iter().map(filter).collect());
     match job.operation {
-        Operation::Convert if job.from == MOSAIC => {
-            Some(demosaiced(MOSAIC, &source[0], true).iter().map(|grid| grid.map(|v| v.clamp(0.0, 255.0))).collect())
+        Operation::Convert if job.from == BAYER => {
+            Some(demosaiced(BAYER, &source[0], true).iter().map(|grid| grid.map(|v| v.clamp(0.0, 255.0))).collect())
         }
         Operation::Convert if job.from == HDR10 => {
             let floats = Frame::blank(&crate::support::frame::caps("RGB_F32LE", input.width, source[0].height));
@@ -59,7 +59,7 @@ pub fn assert_right(job: &Job, input: &Frame, sample: &gst::Sample) {
     let tolerance = if output.spec.float { 1e-5 } else { 0.5 };
     let (top, last_start) = (input.band(0..BAND), (input.height - BAND) / 8 * 8);
     match job.operation {
-        Operation::Convert if [HDR10, MOSAIC].contains(&&*job.from) => {
+        Operation::Convert if [HDR10, BAYER].contains(&&*job.from) => {
             let exact = expected(job, &top, input, &output).unwrap();
             assert_close(&upper(&output.band(0..BAND)), &upper(&exact), &what, |_, _| 1.0);
         }

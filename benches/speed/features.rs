@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::Session;
 use crate::drive::Supply;
-use crate::jobs::{HD, HDR10, Job, MOSAIC, UHD};
+use crate::jobs::{BAYER, HD, HDR10, Job, UHD};
 use crate::limits::Hardware;
 use crate::parts::{input_for, plugin, row};
 use crate::scaling::against_link_and_elements;
@@ -19,7 +19,7 @@ pub fn all(session: &mut Session) {
         ("NV12_4L4", "BGRA"),
         ("NV12_64Z32", "NV12"),
         (HDR10, "NV12"),
-        (MOSAIC, "RGBx"),
+        (BAYER, "RGBx"),
     ];
     let jobs = |size| pairs.map(|(from, to)| Job::convert(from, to, size));
     against_link_and_elements(session, "Packed formats, HDR and Bayer, with a queue", [jobs(HD), jobs(UHD)].concat());

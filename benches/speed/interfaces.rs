@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use crate::Session;
 use crate::drive::{Supply, Timing};
-use crate::jobs::{HDR10, Job, MOSAIC, Operation, UHD};
+use crate::jobs::{BAYER, HDR10, Job, Operation, UHD};
 use crate::parts::{input_for, plugin, row};
 use crate::support::frame::Frame;
 
@@ -45,7 +45,7 @@ pub fn all(session: &mut Session) {
             Job::convert("I420", "RGB", size),
             Job { from: "I420".into(), ..Job::tensor(size, "bilinear2") },
             Job::convert(HDR10, "NV12", size),
-            Job::convert(MOSAIC, "RGBx", size),
+            Job::convert(BAYER, "RGBx", size),
             Job::new(Operation::Down, "RGB", size),
             Job::new(Operation::Integral, "GRAY8", size),
             Job { operation: Operation::Chain, ..Job::convert("NV12", "RGB_F32LE", size) },

@@ -9,7 +9,7 @@ pub type Size = (usize, usize);
 pub const HD: Size = (1920, 1080);
 pub const UHD: Size = (3840, 2160);
 pub const HDR10: &str = "P010_10LE,colorimetry=bt2100-pq";
-pub const MOSAIC: &str = "rggb";
+pub const BAYER: &str = "rggb";
 
 #[derive(Clone, Copy, PartialEq, Debug, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -42,7 +42,7 @@ pub struct Job {
 pub struct Scaled {
     pub size: Size,
     pub method: &'static str,
-    pub turn: &'static str,
+    pub rotation: &'static str,
     pub crop: [usize; 4],
     /// Letterboxed and normalised.
     pub is_tensor: bool,
@@ -53,7 +53,7 @@ impl Scaled {
         Scaling {
             method: self.method,
             fit: if self.is_tensor { "contain" } else { "stretch" },
-            turn: self.turn,
+            rotation: self.rotation,
             crop: self.crop,
             border: 0xff72_7272,
             normalisation: self.is_tensor.then_some([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]),
@@ -67,7 +67,8 @@ impl Job {
     }
 
     pub fn scale(from: &str, size: Size, to: &str, to_size: Size) -> Self {
-        let scaled = Scaled { size: to_size, method: "bilinear2", turn: "identity", crop: [0; 4], is_tensor: false };
+        let scaled =
+            Scaled { size: to_size, method: "bilinear2", rotation: "identity", crop: [0; 4], is_tensor: false };
         Self { operation: Operation::Scale, scaled: Some(scaled), ..Self::convert(from, to, size) }
     }
 
@@ -133,8 +134,8 @@ impl fmt::Display for Job {
             Operation::Blobs => write!(formatter, "blobs {from}"),
         }?;
         write!(formatter, " {width}x{height}")?;
-        let Some(Scaled { size: (width, height), method, turn, crop, .. }) = &self.scaled else { return Ok(()) };
-        let notes = [(*turn != "identity", ", turned"), (*crop != [0; 4], ", cropped")]
+        let Some(Scaled { size: (width, height), method, rotation, crop, .. }) = &self.scaled else { return Ok(()) };
+        let notes = [(*rotation != "identity", ", rotated"), (*crop != [0; 4], ", cropped")]
             .map(|(is, note)| if is { note } else { "" });
         write!(formatter, " → {width}x{height}, {method}{}", notes.concat())
     }

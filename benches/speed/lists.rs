@@ -75,9 +75,9 @@ fn time(list: &List, calls: usize) -> f64 {
 
 pub fn resident(session: &mut Session) {
     let mut rows = Vec::new();
-    for (size, frames, regions) in [(HD, 1, 32), (HD, 14, 0), (UHD, 14, 0)] {
+    for (size, frames, regions) in [(HD, 1, 32), (HD, 8, 32), (HD, 14, 0), (UHD, 14, 0)] {
         let what = if regions > 0 {
-            format!("{regions} new regions to 224x224")
+            format!("{regions} new regions to 224x224, {frames} a call")
         } else {
             format!("{frames} frames to 640x640")
         };

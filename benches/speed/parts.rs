@@ -5,7 +5,7 @@ use gst::prelude::*;
 
 use crate::check::assert_right;
 use crate::drive::{Supply, Timing, measure};
-use crate::jobs::{HD, Job, MOSAIC, Operation, Size, UHD};
+use crate::jobs::{BAYER, HD, Job, Operation, Size, UHD};
 use crate::limits::Hardware;
 use crate::report::Row;
 use crate::support::frame::Frame;
@@ -27,7 +27,7 @@ impl Measured {
 }
 
 pub fn input_for(job: &Job) -> Frame {
-    if job.from == MOSAIC {
+    if job.from == BAYER {
         let mut caps = job.input_caps();
         caps.make_mut().structure_mut(0).unwrap().set_name("video/x-bayer");
         return Frame { caps, ..input_for(&Job { from: "GRAY8".into(), ..job.clone() }) };

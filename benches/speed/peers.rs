@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use crate::check::resembles;
 use crate::drive::{Supply, Timing, measure};
-use crate::jobs::{Job, MOSAIC, Operation, Scaled};
+use crate::jobs::{BAYER, Job, Operation, Scaled};
 use crate::support::frame::Frame;
 
 pub const ELEMENTS: [&str; 3] = ["videoconvertscale", "cudaconvertscale", "glcolorconvert"];
@@ -24,7 +24,7 @@ pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
     {
         return None;
     }
-    if job.from == MOSAIC {
+    if job.from == BAYER {
         return (peer == "videoconvertscale")
             .then(|| vec![format!("bayer2rgb ! capsfilter caps=video/x-raw,{wanted}")]);
     }
@@ -36,15 +36,15 @@ pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
     };
     // Each scales with its default two taps, but for videoconvertscale, which can be asked for ours.
     let (mut before, mut gl, mut method) = (String::new(), gl.to_owned(), String::new());
-    if let Some(Scaled { method: ours, turn, crop: crop @ [left, right, top, bottom], .. }) = &job.scaled {
+    if let Some(Scaled { method: ours, rotation, crop: crop @ [left, right, top, bottom], .. }) = &job.scaled {
         method = format!("method={ours} add-borders=false");
         if *crop != [0; 4] {
             before = format!("videocrop left={left} right={right} top={top} bottom={bottom} ! ");
         }
-        if *turn != "identity" && peer == "glcolorconvert" {
-            gl = format!("glcolorconvert ! glvideoflip video-direction={turn} ! glcolorconvert");
-        } else if *turn != "identity" {
-            before += &format!("videoflip video-direction={turn} ! ");
+        if *rotation != "identity" && peer == "glcolorconvert" {
+            gl = format!("glcolorconvert ! glvideoflip video-direction={rotation} ! glcolorconvert");
+        } else if *rotation != "identity" {
+            before += &format!("videoflip video-direction={rotation} ! ");
         }
     }
     Some(match peer {

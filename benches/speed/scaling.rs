@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::drive::{Stream, Supply, median};
-use crate::jobs::{HD, Job, Size, UHD};
+use crate::jobs::{HD, HDR10, Job, Size, UHD};
 use crate::limits::Hardware;
 use crate::parts::{element_peers, input_for, lowest, plugin, row, wall};
 use crate::{Session, peers};
@@ -13,7 +13,7 @@ const SMALL: Size = (640, 360);
 /// From host memory to host memory, beside the link and GStreamer's own elements.
 pub fn host(session: &mut Session) {
     let jobs = [HD, UHD].into_iter().flat_map(|size| {
-        let turned = Job::scale("NV12", size, "NV12", (size.1, size.0)).with(|job| job.turn = "90r");
+        let rotated = Job::scale("NV12", size, "NV12", (size.1, size.0)).with(|job| job.rotation = "90r");
         [
             Job::scale("NV12", size, "RGB", SMALL),
             Job::scale("NV12", size, "NV12", (1280, 720)),
@@ -21,7 +21,7 @@ pub fn host(session: &mut Session) {
             Job::scale("BGRA", size, "NV12", (1280, 720)),
             Job::scale("NV12", size, "RGB", SMALL)
                 .with(|job| job.crop = [size.0 / 4, size.0 / 4, size.1 / 4, size.1 / 4]),
-            turned,
+            rotated,
             Job::tensor(size, "bilinear2"),
             Job { to: "RGBP_F16LE".into(), ..Job::tensor(size, "bilinear2") },
         ]
@@ -98,10 +98,13 @@ pub fn resident(session: &mut Session) {
             Job::scale("NV12", size, "BGRx", (2560, 1440)).with(|job| job.method = "lanczos"),
             Job::scale("BGRx", size, "NV12", (1280, 720)),
             Job::scale("I420", size, "RGB", (417, 233)).with(|job| job.method = "catrom"),
-            Job::scale("NV12", size, "NV12", (size.1, size.0)).with(|job| job.turn = "90r"),
+            Job::scale("NV12", size, "NV12", (size.1, size.0)).with(|job| job.rotation = "90r"),
             Job::tensor(size, "bilinear2"),
             Job::tensor(size, "bilinear"),
             Job::tensor(size, "lanczos"),
+            Job::scale("I420", size, "I420", (1280, 720)),
+            Job::scale("RGBA", size, "RGBA", (1280, 720)),
+            Job::scale(HDR10, size, "RGB", (1280, 720)),
         ]
     });
     let rows = session.select(jobs).into_iter().map(|job| {

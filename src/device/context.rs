@@ -1,6 +1,6 @@
 //! An OpenCL context, and the driver calls that tests count or make fail. No other file of this layer uses the hooks.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 
 use opencl3::context::context::{create_context, release_context};
@@ -51,13 +51,6 @@ pub(super) enum Backing {
     Host,
     /// The buffer exists only to keep someone else's host memory pinned.
     Pinned,
-}
-
-/// A command that the driver has accepted.
-pub(super) struct Enqueued {
-    pub event: Handle,
-    /// A failure that a test has injected, which the driver's status will not show.
-    pub injected_failure: Status,
 }
 
 pub(super) struct Context {
@@ -111,20 +104,22 @@ impl Context {
         program::create_program_with_source(self.handle.0, &[&self.hooks.source(kernel_name, source)]).map(Handle)
     }
 
-    pub fn build_program(&self, program: Handle, device: Handle) -> Status {
+    pub fn build_program(&self, program: Handle, device: Handle, most_registers: Option<u32>) -> Status {
+        let limit = most_registers.map_or(String::new(), |count| format!(" -cl-nv-maxrregcount={count}"));
         // Without -w, some drivers print the number of warnings on the process's standard error.
-        program::build_program(program.0, &[device.0], c"-cl-std=CL1.2 -w", None, ptr::null_mut())?;
+        let options = CString::new(format!("-cl-std=CL1.2 -w{limit}")).expect("the options hold no null");
+        program::build_program(program.0, &[device.0], &options, None, ptr::null_mut())?;
         self.hooks.count(Counter::Builds, 1);
         Ok(())
     }
 
-    /// `enqueue` gets the length and the address of the wait list, and returns the command's event.
+    /// `enqueue` gets the length and the address of the wait list, and its result is returned.
     pub fn enqueue(
         &self,
         action: Action,
         mut waits: WaitList,
         enqueue: impl FnOnce(u32, *const *mut c_void) -> Status<*mut c_void>,
-    ) -> Status<Enqueued> {
+    ) -> Status<*mut c_void> {
         match action {
             Action::Upload { bytes } => self.hooks.count(Counter::UploadedBytes, bytes as i64),
             Action::Download { bytes } => self.hooks.count(Counter::DownloadedBytes, bytes as i64),
@@ -133,8 +128,12 @@ impl Context {
         }
         waits.extend(self.hooks.blockage(self.handle));
         self.hooks.fault(Fault::Enqueue).and_then(|()| self.hooks.loss())?;
-        let event = enqueue(waits.len() as u32, if waits.is_empty() { ptr::null() } else { waits.as_ptr() })?;
-        Ok(Enqueued { event: Handle(event), injected_failure: self.hooks.fault(Fault::Event) })
+        enqueue(waits.len() as u32, if waits.is_empty() { ptr::null() } else { waits.as_ptr() })
+    }
+
+    /// A failure that a test has injected for the newest command, which the driver's status will not show.
+    pub fn injected_failure(&self) -> Status {
+        self.hooks.fault(Fault::Event)
     }
 
     pub fn flush(&self, queue: Handle) -> Status {

@@ -70,6 +70,8 @@ pub struct DeviceInfo {
     pub(crate) shares_memory: bool,
     /// Whether queues may work on different parts of one buffer at once. OpenCL leaves that undefined.
     pub(crate) allows_stripes: bool,
+    /// Whether a kernel's fault fails every later command too. Only then can a later event stand for an earlier launch.
+    pub(crate) has_lasting_faults: bool,
     /// Whether a work-item may take 16 pixels or many rows. Other GPUs would spill registers.
     pub(crate) has_many_registers: bool,
     pub(crate) has_doubles: bool,
@@ -165,6 +167,7 @@ fn describe(platform: Platform, device: Device, index: usize) -> Result<Option<D
         driver,
         shares_memory,
         allows_stripes: driver == Driver::Nvidia,
+        has_lasting_faults: driver == Driver::Nvidia,
         has_many_registers: driver == Driver::Nvidia || !is_gpu,
         has_doubles: has("cl_khr_fp64"),
         has_fma: device.single_fp_config()? & cl::CL_FP_FMA != 0,

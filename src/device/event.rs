@@ -7,8 +7,8 @@ use opencl3::event as cl;
 use parking_lot::Mutex;
 
 use super::Device;
-use super::command_queue::CommandQueue;
-use super::context::{Action, Enqueued, Status};
+use super::command_queue::{CommandQueue, DriverEvent, EventSlot};
+use super::context::{Action, Status};
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
@@ -20,7 +20,8 @@ struct Command {
     /// The command's place in that queue.
     number: u64,
     action: Action,
-    enqueued: Enqueued,
+    slot: EventSlot,
+    injected_failure: Status,
     outcome: OnceLock<Result<()>>,
 }
 
@@ -36,15 +37,10 @@ impl History {
         Arc::new(Self { device: device.clone(), recent: Mutex::default(), first_failure: OnceLock::new() })
     }
 
-    pub fn record(
-        self: &Arc<Self>,
-        queue: &Arc<CommandQueue>,
-        number: u64,
-        action: Action,
-        enqueued: Enqueued,
-    ) -> Event {
-        let (history, queue) = (self.clone(), queue.clone());
-        let command = Arc::new(Command { history, queue, number, action, enqueued, outcome: OnceLock::new() });
+    pub fn record(self: &Arc<Self>, queue: &Arc<CommandQueue>, number: u64, action: Action, slot: EventSlot) -> Event {
+        let (history, queue, injected_failure) = (self.clone(), queue.clone(), self.device.context.injected_failure());
+        let command =
+            Arc::new(Command { history, queue, number, action, slot, injected_failure, outcome: OnceLock::new() });
         let mut recent = self.recent.lock();
         if recent.len() == recent.capacity() {
             recent.retain(|command| command.strong_count() > 0);
@@ -69,8 +65,13 @@ impl Event {
         &self.0.history.device
     }
 
+    fn driver_event(&self) -> Status<&DriverEvent> {
+        self.0.queue.event_in(&self.0.slot, &self.device().context).as_ref().map_err(|&code| code)
+    }
+
+    /// For a command that a poll has found to be still running, which therefore has a driver's event.
     pub(super) fn handle(&self) -> *mut c_void {
-        self.0.enqueued.event.0
+        self.driver_event().map_or(std::ptr::null_mut(), |event| event.handle.0)
     }
 
     pub(super) fn is_in(&self, queue: &Arc<CommandQueue>) -> bool {
@@ -96,7 +97,8 @@ impl Event {
     }
 
     fn status(&self) -> i32 {
-        cl::get_event_info(self.handle(), cl::CL_EVENT_COMMAND_EXECUTION_STATUS).map_or_else(|code| code, i32::from)
+        let query = |event: &DriverEvent| cl::get_event_info(event.handle.0, cl::CL_EVENT_COMMAND_EXECUTION_STATUS);
+        self.driver_event().and_then(query).map_or_else(|code| code, i32::from)
     }
 
     /// What an earlier poll has found. This does not ask the driver.
@@ -119,16 +121,16 @@ impl Event {
             let ended = |status: Status| {
                 command.outcome.get_or_init(|| status.map_err(device.failed_to(command.action.description())))
             };
-            if let Err(code) = command.queue.flush_through(command.number, &device.context) {
+            if let Ok(event) = self.driver_event()
+                && let Err(code) = command.queue.flush_through(event.number, &device.context)
+            {
                 // The command is still queued, and must end before its memory is given up.
                 let _ = cl::wait_for_events(&[self.handle()]);
                 return Some(ended(Err(code)));
             }
             match self.status() {
                 // OpenCL makes results visible after a wait, but not after a poll. This wait returns at once.
-                cl::CL_COMPLETE => {
-                    Some(ended(cl::wait_for_events(&[self.handle()]).and(command.enqueued.injected_failure)))
-                }
+                cl::CL_COMPLETE => Some(ended(cl::wait_for_events(&[self.handle()]).and(command.injected_failure))),
                 code @ ..0 => {
                     let outcome = ended(Err(code));
                     outcome.as_ref().err().map(|error| command.history.first_failure.set(error.clone()));
@@ -149,12 +151,5 @@ impl Event {
     /// Whether a wait has given up on the command, and the driver still has not ended it.
     pub(super) fn is_stuck(&self) -> bool {
         self.has_failed() && self.status() > cl::CL_COMPLETE
-    }
-}
-
-impl Drop for Command {
-    fn drop(&mut self) {
-        // SAFETY: this is the only owner of the handle.
-        let _ = unsafe { cl::release_event(self.enqueued.event.0) };
     }
 }

@@ -199,7 +199,8 @@ mod enabled {
             for word in self.words.split('+') {
                 match word {
                     "discrete" => {
-                        (info.kind, info.shares_memory, info.allows_stripes) = (DeviceKind::DiscreteGpu, false, true)
+                        (info.kind, info.shares_memory) = (DeviceKind::DiscreteGpu, false);
+                        (info.allows_stripes, info.has_lasting_faults) = (true, true);
                     }
                     "integrated" => {
                         (info.kind, info.shares_memory, info.has_many_registers) =

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use opencl3::{command_queue, kernel as cl};
+use opencl3::kernel as cl;
 
 use super::context::Action;
 use super::program::{Program, Slot};
@@ -37,9 +37,10 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    pub fn new(device: &Device, source: &str, name: &CStr) -> Result<Self> {
+    /// Only NVIDIA's driver takes `most_registers`. Programs are cached by their source, so that has to name it too.
+    pub fn new(device: &Device, source: &str, name: &CStr, most_registers: Option<u32>) -> Result<Self> {
         let program = device.programs.slot(source);
-        let built = program.get_or_try_init(|| Program::build(device, source, name))?;
+        let built = program.get_or_try_init(|| Program::build(device, source, name, most_registers))?;
         let handle = cl::create_kernel(built.handle.0, name).map_err(device.failed_to("make a kernel"))?;
         let mut kernel = Self { handle: Handle(handle), program, arguments: Vec::new(), max_group_items: 0 };
         kernel.max_group_items =
@@ -85,18 +86,19 @@ impl Kernel {
     ) -> Result<Event> {
         self.set_arguments(arguments)?;
         let items = [0, 1].map(|axis| items[axis].next_multiple_of(group[axis]));
-        // SAFETY: both sizes have two entries, and the plugin's kernels stay within the extents that were checked above.
-        let event = queues.enqueue(Queue::Kernel, Action::Launch, after, |on, count, waits| unsafe {
-            command_queue::enqueue_nd_range_kernel(
-                on,
-                self.handle.0,
-                2,
-                ptr::null(),
-                items.as_ptr(),
-                group.as_ptr(),
-                count,
-                waits,
-            )
+        let wants_event = queues.launch_wants_event()?;
+        let event = queues.enqueue(Queue::Kernel, Action::Launch, after, |on, count, waits| {
+            let (mut event, [items, group]) = (ptr::null_mut(), [&items, &group].map(|sides| sides.as_ptr()));
+            let event_out = if wants_event { &raw mut event } else { ptr::null_mut() };
+            // `opencl3`'s own function always asks for an event. The kernel stays within the extents checked above.
+            let runtime = cl3::load_library().as_ref().ok();
+            let status = runtime.and_then(|runtime| {
+                runtime.clEnqueueNDRangeKernel(on, self.handle.0, 2, ptr::null(), items, group, count, waits, event_out)
+            });
+            match status.unwrap_or(opencl3::error_codes::CL_INVALID_OPERATION) {
+                0 => Ok(event),
+                code => Err(code),
+            }
         })?;
         for argument in arguments {
             if let Argument::Buffer(extent) = argument {

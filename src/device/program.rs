@@ -50,12 +50,12 @@ impl Cache {
 }
 
 impl Program {
-    pub(super) fn build(device: &Device, source: &str, name: &CStr) -> Result<Self> {
+    pub(super) fn build(device: &Device, source: &str, name: &CStr, most_registers: Option<u32>) -> Result<Self> {
         let start = Instant::now();
         let action = format!("build the kernel {}", name.to_string_lossy());
         let handle = device.context.create_program(name, source).map_err(device.failed_to(&action))?;
         let program = Self { handle, has_run: AtomicBool::new(false) };
-        if let Err(code) = device.context.build_program(handle, device.info.id) {
+        if let Err(code) = device.context.build_program(handle, device.info.id, most_registers) {
             let log = cl::get_program_build_info(handle.0, device.info.id.0, cl::CL_PROGRAM_BUILD_LOG);
             let log = log.map(String::from).unwrap_or_default();
             return Err(Error::new(Cause::Driver, format!("{}. Build log:\n{log}", failed_to(&action)(code))));

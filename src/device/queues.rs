@@ -44,9 +44,15 @@ impl Queues {
         }
     }
 
+    /// Whether the next launch should ask the driver for an event. See `CommandQueue`.
+    pub(super) fn launch_wants_event(&self) -> Result<bool> {
+        Ok(self.queue(Queue::Kernel)?.wants_event())
+    }
+
     /// Enqueues one command behind `after`. It may not start until its event is flushed, polled or waited for.
     ///
-    /// `command` calls the driver with the queue's handle and the length and address of a wait list.
+    /// `command` calls the driver with the queue's handle and the length and address of a wait list. It returns
+    /// the command's event, which for a launch may be null.
     pub(super) fn enqueue(
         &self,
         queue: Queue,
@@ -56,9 +62,9 @@ impl Queues {
     ) -> Result<Event> {
         let (device, queue) = (&self.device, self.queue(queue)?);
         let waits = after.wait_list_for(queue);
-        let (enqueued, number) = queue
+        let (slot, number) = queue
             .add(|handle| device.context.enqueue(action, waits, |count, waits| command(handle, count, waits)))
             .map_err(device.failed_to(action.description()))?;
-        Ok(self.history.record(queue, number, action, enqueued))
+        Ok(self.history.record(queue, number, action, slot))
     }
 }

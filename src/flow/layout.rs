@@ -85,14 +85,14 @@ impl BufferLayout {
         let place = |plane: usize, with_field_rows: bool| {
             let (layout, row_bytes) = (layouts[plane], format.row_bytes(plane, part.width) as i128);
             let rows = format.rows(plane, part.height, with_field_rows);
-            if let Arrangement::Tiles(Tiles { width_bytes, heights, zigzag }) = format.arrangement {
+            if let Arrangement::Tiles(tiles) = format.arrangement {
                 // The zigzag takes two columns of tiles at a time.
-                let across = layout.stride & 0xffff;
+                let (across, _) = Tiles::counts(layout.stride);
                 require!(
-                    !zigzag || across % 2 == 0,
+                    !tiles.zigzag || across % 2 == 0,
                     "A {info} frame needs an even number of tiles across, not {across}"
                 );
-                return tiled(layout, [width_bytes, heights[plane]], [row_bytes as u32, rows], buffer.size());
+                return tiled(layout, tiles, plane, [row_bytes as u32, rows], buffer.size());
             }
             let row = |y: u32| {
                 layout.offset as i128
@@ -128,12 +128,12 @@ impl BufferLayout {
     }
 }
 
-/// `tile` and `needed` are bytes across and rows.
-fn tiled(layout: PlaneLayout, tile: [u32; 2], needed: [u32; 2], buffer_size: usize) -> Result<PlaneBytes> {
-    let (across, down) = (layout.stride.cast_unsigned() & 0xffff, layout.stride.cast_unsigned() >> 16);
-    let end = layout.offset.saturating_add((across * tile[0]) as usize * (down * tile[1]) as usize);
+/// `needed` is bytes across and rows.
+fn tiled(layout: PlaneLayout, tiles: Tiles, plane: usize, needed: [u32; 2], buffer_size: usize) -> Result<PlaneBytes> {
+    let (across, down) = Tiles::counts(layout.stride);
+    let end = layout.offset.saturating_add(tiles.plane_bytes(plane, layout.stride));
     require!(
-        across * tile[0] >= needed[0] && down * tile[1] >= needed[1] && end <= buffer_size,
+        across * tiles.width_bytes >= needed[0] && down * tiles.heights[plane] >= needed[1] && end <= buffer_size,
         "The buffer has {buffer_size} bytes, and its stride gives {across}x{down} tiles up to byte {end} for {} rows of {} bytes",
         needed[1],
         needed[0]

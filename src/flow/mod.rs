@@ -34,6 +34,8 @@ const STRIPE_STEP: u32 = 32;
 const STRIPE_BYTES: usize = 3_000_000;
 const STRIPE_BYTES_EACH_WAY: usize = 256 << 10;
 const MOST_STRIPES: usize = 4;
+/// Rows between two regions are uploaded with them if they come to less than this, since a further transfer costs more.
+const SMALLEST_SKIPPED_BYTES: usize = 256 << 10;
 
 /// An element's job has one frame and one output, which then need no allocation.
 type Few<T> = SmallVec<[T; 1]>;
@@ -159,10 +161,7 @@ impl Flow {
             inputs.push(Input::open(&self.queues, frame.buffer, frame.info, input_buffers)?);
         }
         let mut target = Target::open(lease.storage(), &self.output, prefetch)?;
-        let mut outputs = Few::<DeviceFrame>::new();
-        for (frame, input) in frames.iter().zip(&inputs) {
-            frame.geometries.iter().for_each(|_| outputs.push(target.frame(outputs.len(), input.frame.interlaced)));
-        }
+        let outputs: Few<_> = inputs.iter().map(|input| target.frame(input.frame.interlaced)).collect();
         if !(inputs[0].needs_upload() && target.downloads()) {
             stripe_count = 1;
         }
@@ -172,7 +171,7 @@ impl Flow {
         let enqueued = target.clear_spare_rows(&mut self.clear, &mut launches, are_interlaced).and_then(|()| {
             stripes(self.output.height, stripe_count).try_for_each(|rows| {
                 upload_rows(frames, &mut inputs, &rows, &mut launches.after)?;
-                enqueue(&mut launches, &pictures(frames, &inputs, &outputs, &rows))?;
+                enqueue(&mut launches, &pictures(frames, &inputs, (&outputs, self.output.size), &rows))?;
                 target.deliver(rows)
             })
         });
@@ -222,28 +221,37 @@ fn upload_rows(frames: &[InputFrame], inputs: &mut [Input], rows: &Range<u32>, r
     for (frame, input) in frames.iter().zip(inputs) {
         if input.needs_upload() {
             let needed = frame.geometries.iter().map(|geometry| geometry.input_rows(rows.clone()));
-            needed.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)).map_or(Ok(()), |rows| input.upload(rows))?;
+            let gap = (SMALLEST_SKIPPED_BYTES * frame.info.height as usize / frame.info.size) as u32;
+            merged(needed.collect(), gap).into_iter().try_for_each(|rows| input.upload(rows))?;
         }
         ready.join(&input.ready);
     }
     Ok(())
 }
 
+/// The ranges in order, joined where they overlap or lie at most `gap` apart.
+fn merged(mut ranges: Few<Range<u32>>, gap: u32) -> Few<Range<u32>> {
+    ranges.sort_unstable_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let joins = next.start <= last.end.saturating_add(gap);
+        last.end = if joins { last.end.max(next.end) } else { last.end };
+        joins
+    });
+    ranges
+}
+
+/// `outputs` has the job's first output as each input makes it, and the size of one.
 fn pictures<'a>(
     frames: &[InputFrame],
     inputs: &'a [Input],
-    outputs: &'a [DeviceFrame],
+    (outputs, output_size): (&'a [DeviceFrame], usize),
     rows: &Range<u32>,
 ) -> Few<Picture<'a>> {
-    let mut pictures = Few::new();
-    for (frame, input) in frames.iter().zip(inputs) {
+    let mut pictures = Few::with_capacity(frames.iter().map(|frame| frame.geometries.len()).sum());
+    for ((frame, input), target) in frames.iter().zip(inputs).zip(outputs) {
         for &geometry in frame.geometries {
-            pictures.push(Picture {
-                source: &input.frame,
-                geometry,
-                target: &outputs[pictures.len()],
-                rows: rows.clone(),
-            });
+            let target_offset = pictures.len() * output_size;
+            pictures.push(Picture { source: &input.frame, geometry, target, target_offset, rows: rows.clone() });
         }
     }
     pictures

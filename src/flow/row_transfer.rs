@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::layout::PlaneBytes;
 
 pub struct RowTransfer(Vec<Segment>);
@@ -10,13 +12,30 @@ struct Segment {
     bytes: Range<usize>,
     /// The plane that the segment holds, or `None` if it must go whole.
     plane: Option<PlaneBytes>,
-    sent: Option<Range<usize>>,
+    /// In order, and with gaps between them.
+    sent: SmallVec<[Range<usize>; 1]>,
+}
+
+impl Segment {
+    /// Notes these bytes as sent, and calls `send` with each stretch of them that was not sent before.
+    fn take(&mut self, wanted: Range<usize>, mut send: impl FnMut(Range<usize>)) {
+        let first = self.sent.partition_point(|sent| sent.end < wanted.start);
+        let end = self.sent.partition_point(|sent| sent.start <= wanted.end);
+        let (mut joined, mut next) = (wanted.clone(), wanted.start);
+        for sent in self.sent.drain(first..end) {
+            send(next..sent.start);
+            next = sent.end;
+            joined = joined.start.min(sent.start)..joined.end.max(sent.end);
+        }
+        send(next..wanted.end);
+        self.sent.insert(first, joined);
+    }
 }
 
 impl RowTransfer {
     /// All bytes go with the first stripe.
     pub fn whole(bytes: Range<usize>) -> Self {
-        Self(vec![Segment { bytes, plane: None, sent: None }])
+        Self(vec![Segment { bytes, plane: None, sent: SmallVec::new() }])
     }
 
     /// `bytes` holds all of `planes`.
@@ -30,16 +49,16 @@ impl RowTransfer {
         let segments = planes.iter().enumerate().map(|(index, plane)| {
             let start = if index == 0 { bytes.start } else { plane.origin };
             let end = planes.get(index + 1).map_or(bytes.end, |next| next.origin);
-            Segment { bytes: start..end, plane: Some(plane.clone()), sent: None }
+            Segment { bytes: start..end, plane: Some(plane.clone()), sent: SmallVec::new() }
         });
         Self(segments.collect())
     }
 
-    /// The bytes to send now for these rows of a frame that is `height` high. What has been sent of a plane stays one
-    /// range, so any rows between these and earlier ones are included.
+    /// The bytes to send now for these rows of a frame that is `height` high.
     pub fn advance(&mut self, rows: Range<u32>, height: u32) -> Vec<Range<usize>> {
         let mut ranges: Vec<Range<usize>> = Vec::new();
-        for Segment { bytes, plane, sent } in &mut self.0 {
+        for segment in &mut self.0 {
+            let Segment { bytes, plane, .. } = &*segment;
             let start_of =
                 |plane: &PlaneBytes, row: u32| bytes.end.min(plane.origin + row as usize * plane.stride as usize);
             let start = plane
@@ -50,20 +69,17 @@ impl RowTransfer {
                 .as_ref()
                 .filter(|_| rows.end < height)
                 .map_or(bytes.end, |p| start_of(p, rows.end.div_ceil(p.rows_per_row.unwrap_or(1))));
-            let before = sent.clone().unwrap_or(start..start);
-            *sent = Some(start.min(before.start)..end.max(before.end));
-            for range in [start..before.start, before.end..end].into_iter().filter(|range| !range.is_empty()) {
-                match ranges.last_mut() {
-                    Some(last) if last.end == range.start => last.end = range.end,
-                    _ => ranges.push(range),
-                }
-            }
+            segment.take(start..end, |range| match ranges.last_mut() {
+                _ if range.is_empty() => {}
+                Some(last) if last.end == range.start => last.end = range.end,
+                _ => ranges.push(range),
+            });
         }
         ranges
     }
 
     pub fn is_complete(&self) -> bool {
-        self.0.iter().all(|segment| segment.sent.as_ref() == Some(&segment.bytes))
+        self.0.iter().all(|segment| segment.sent.first() == Some(&segment.bytes))
     }
 }
 
@@ -90,7 +106,9 @@ mod tests {
         assert_eq!(stripes.advance(3..5, 8), [30..50, 110..130]);
         assert_eq!(stripes.advance(0..4, 8), [0..30, 100..110]);
         assert!(stripes.advance(1..5, 8).is_empty() && !stripes.is_complete());
-        assert_eq!(stripes.advance(7..8, 8), [50..100, 130..150]);
+        assert_eq!(stripes.advance(7..8, 8), [70..100, 130..150]);
+        assert!(!stripes.is_complete());
+        assert_eq!(stripes.advance(0..8, 8), [50..70]);
         assert!(stripes.is_complete());
     }
 }

@@ -31,9 +31,9 @@ impl<'a> Target<'a> {
         Ok(Self { info, storage, writing, download, downloads: Fence::default() })
     }
 
-    /// The output with this number, for a source that has two fields or not.
-    pub fn frame(&self, number: usize, has_fields: bool) -> DeviceFrame {
-        let mut frame = DeviceFrame::in_buffer(self.info, self.writing.buffer, number * self.info.size);
+    /// The first output, for a source that has two fields or not.
+    pub fn frame(&self, has_fields: bool) -> DeviceFrame {
+        let mut frame = DeviceFrame::in_buffer(self.info, self.writing.buffer);
         frame.interlaced = has_fields && self.info.may_be_interlaced();
         frame
     }

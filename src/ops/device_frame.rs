@@ -39,11 +39,11 @@ pub struct DeviceFrame {
 }
 
 impl DeviceFrame {
-    /// A progressive frame with default strides, which starts at this byte of the buffer.
-    pub fn in_buffer(info: &FrameInfo, buffer: &Arc<Buffer>, start: usize) -> Self {
+    /// A progressive frame with default strides, at the start of the buffer.
+    pub fn in_buffer(info: &FrameInfo, buffer: &Arc<Buffer>) -> Self {
         let planes = info.planes.iter().map(|plane| Plane {
             buffer: buffer.clone(),
-            offset: start + plane.offset,
+            offset: plane.offset,
             stride: plane.stride,
         });
         Self {
@@ -60,7 +60,14 @@ impl DeviceFrame {
     /// A frame in a new buffer, for an operation's intermediate results.
     pub(super) fn scratch(device: &Arc<Device>, info: &FrameInfo) -> Result<Self> {
         device.check_allocation(info.size, format_args!("A {}x{} working frame", info.width, info.height))?;
-        Ok(Self::in_buffer(info, &Buffer::on_device(device, info.size)?, 0))
+        Ok(Self::in_buffer(info, &Buffer::on_device(device, info.size)?))
+    }
+
+    /// A frame like this one that lies so many bytes further on.
+    pub(super) fn offset_by(&self, bytes: usize) -> Self {
+        let mut frame = self.clone();
+        frame.planes.iter_mut().for_each(|plane| plane.offset += bytes);
+        frame
     }
 
     /// The size without any padding around the window.

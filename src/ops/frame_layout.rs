@@ -20,6 +20,12 @@ pub struct FrameLayout {
     chroma_bytes: u32,
 }
 
+impl FrameLayout {
+    pub fn offset_by(self, bytes: usize) -> Self {
+        Self { offsets: self.offsets.map(|offset| offset + bytes as u64), ..self }
+    }
+}
+
 /// The buffers on one side of a launch, each with the bytes that its frames cover.
 #[derive(Default)]
 pub struct FrameBuffers<'a> {
@@ -32,15 +38,26 @@ impl<'a> FrameBuffers<'a> {
     /// Adds a frame that a kernel reads. `format` is the one that the kernel was built for, so that the extents are
     /// those of its rows. The last load of a row may go further, for which buffers have `SLACK`.
     pub fn add_source(&mut self, frame: &'a DeviceFrame, format: &Format) -> FrameLayout {
-        self.add(frame, format, 1)
+        self.add(frame, format, 1, 0)
     }
 
     /// Adds a frame that a kernel writes. The writer fills each row's last word.
     pub fn add_target(&mut self, frame: &'a DeviceFrame, format: &Format) -> FrameLayout {
-        self.add(frame, format, 4)
+        self.add_targets(frame, format, [0].into_iter())
     }
 
-    fn add(&mut self, frame: &'a DeviceFrame, format: &Format, row_multiple: usize) -> FrameLayout {
+    /// Adds frames that are like this one, but lie at these offsets from it. Returns the layout for offset 0.
+    pub fn add_targets(
+        &mut self,
+        frame: &'a DeviceFrame,
+        format: &Format,
+        offsets: impl Iterator<Item = usize>,
+    ) -> FrameLayout {
+        let farthest = offsets.inspect(|offset| self.address_bits |= offset).max().unwrap_or(0);
+        self.add(frame, format, 4, farthest)
+    }
+
+    fn add(&mut self, frame: &'a DeviceFrame, format: &Format, row_multiple: usize, farthest: usize) -> FrameLayout {
         let DeviceFrame { width, height, chroma_rows, .. } = *frame;
         let mut layout = FrameLayout { width, height, chroma_rows, ..FrameLayout::zeroed() };
         for (index, plane) in frame.planes[..format.plane_count()].iter().enumerate() {
@@ -56,7 +73,7 @@ impl<'a> FrameBuffers<'a> {
                 _ => plane.extent(row_bytes.next_multiple_of(row_multiple), format.rows(index, height, false)),
             };
             (layout.offsets[index], layout.strides[index]) = (plane.offset as u64, plane.stride);
-            layout.buffers[index] = self.include(extent);
+            layout.buffers[index] = self.include(Extent { end: extent.end + farthest as i64, ..extent });
             if index == format.chroma_plane() {
                 layout.chroma_bytes = row_bytes as u32;
             }

@@ -37,8 +37,10 @@ use crate::geometry::Geometry;
 pub struct Picture<'a> {
     pub source: &'a DeviceFrame,
     pub geometry: Geometry,
-    /// The picture's place in the output. It is the source itself for an operation that only inspects.
+    /// The output. It is the source itself for an operation that only inspects.
     pub target: &'a DeviceFrame,
+    /// The outputs of a list differ only in where they lie. This one lies so many bytes past `target`.
+    pub target_offset: usize,
     /// The rows to make now. These are all rows, unless the picture is being made in stripes.
     pub rows: Range<u32>,
 }
@@ -46,7 +48,13 @@ pub struct Picture<'a> {
 impl<'a> Picture<'a> {
     /// All of the source, with each pixel in its place.
     pub fn whole(source: &'a DeviceFrame, target: &'a DeviceFrame) -> Self {
-        Self { source, geometry: Geometry::whole(source.visible_size()), target, rows: target.all_rows() }
+        Self {
+            source,
+            geometry: Geometry::whole(source.visible_size()),
+            target,
+            target_offset: 0,
+            rows: target.all_rows(),
+        }
     }
 }
 

@@ -55,10 +55,8 @@ pub fn first_wrong_answer(device: &Arc<Device>) -> Result<Option<&'static str>> 
 
     // The buffer holds the row twice over, since a kernel may read past a row's end.
     let samples: Vec<u8> = (0..6 * WIDTH).map(|index| (index * index * 29 + index * 78) as u8).collect();
-    let (from, to) = (
-        DeviceFrame::in_buffer(&input, &Buffer::holding(device, &samples)?, 0),
-        DeviceFrame::scratch(device, &output)?,
-    );
+    let (from, to) =
+        (DeviceFrame::in_buffer(&input, &Buffer::holding(device, &samples)?), DeviceFrame::scratch(device, &output)?);
     let queues = Queues::new(device);
     let mut launches = Launches::new(&queues, Fence::default());
     let items = [kernel.items_across(input.width), ANSWERS.len()];

@@ -10,7 +10,7 @@ const FIXED_POINT_ONE: f64 = (1u64 << 44) as f64;
 /// How a plane's samples lie along an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct SampleGrid {
-    /// The pixels that share a sample, such as 2 for the chroma of NV12.
+    /// The pixels that share a sample. It is a power of two, such as 2 for the chroma of NV12.
     pub factor: u32,
     /// Whether a sample lies on the first of its pixels. Otherwise it lies in their middle.
     pub cosited: bool,
@@ -18,6 +18,11 @@ pub struct SampleGrid {
 
 impl SampleGrid {
     pub const PIXELS: Self = Self { factor: 1, cosited: true };
+
+    /// The samples that cover this many pixels. Shifting is several times faster than dividing.
+    fn samples_for(self, pixels: u32) -> u32 {
+        (pixels + self.factor - 1) >> self.factor.trailing_zeros()
+    }
 
     /// The position of sample 0, in pixels from the frame's edge.
     fn first_position(self) -> f64 {
@@ -86,6 +91,7 @@ impl PixelAxis {
 
     /// The axis from an input plane that has `available` samples to an output plane. `shape_of` says where a filter's
     /// table lies among those that the kernel gets.
+    #[inline(always)]
     pub fn between(
         &self,
         (from, available): (SampleGrid, u32),
@@ -96,14 +102,12 @@ impl PixelAxis {
         // A single row has only one field.
         let has_one_row = self.fields > 1 && (self.usable.len() == 1 || available == 1);
         let source_field = if has_one_row { self.usable.start % self.fields % available } else { self.source_field };
-        let usable_end = self
-            .in_field(self.usable.end, source_field)
-            .div_ceil(from.factor)
-            .min(self.in_field(available, source_field));
+        let usable_end =
+            from.samples_for(self.in_field(self.usable.end, source_field)).min(self.in_field(available, source_field));
         let usable_first =
-            (self.in_field(self.usable.start, source_field) / from.factor).min(usable_end.saturating_sub(1));
+            from.samples_for(self.in_field(self.usable.start, source_field) + 1).min(usable_end).saturating_sub(1);
 
-        let output_samples = |pixels: u32| self.in_field(pixels, self.field).div_ceil(to.factor);
+        let output_samples = |pixels: u32| to.samples_for(self.in_field(pixels, self.field));
         let last_output = output_samples(self.output_pixels).saturating_sub(1);
         let shown_first = output_samples(self.shown.start).min(last_output);
         let shown_end = output_samples(self.shown.end).max(shown_first + 1);
@@ -143,6 +147,11 @@ impl Axis {
     /// The input samples to each output sample.
     fn ratio(&self) -> f64 {
         self.step.abs() as f64 / FIXED_POINT_ONE
+    }
+
+    /// The most taps that an output sample has, or `None` if the filter is no triangle.
+    pub fn triangle_taps(&self) -> Option<u32> {
+        (self.filter.shape <= 0 && self.least_total == 0.0).then(|| ((2.0 * self.reach) as u32).saturating_add(1))
     }
 
     pub fn shown_samples(&self) -> u32 {

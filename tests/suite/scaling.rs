@@ -10,7 +10,7 @@ use crate::conversions::converter;
 use crate::rig::{Rig, assert_mentions, init, own_context, seeded, share_of};
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::{assert_close, assert_equal};
-use crate::support::scale::{METHODS, Scaling, TURNS, assert_scaled};
+use crate::support::scale::{METHODS, ROTATIONS, Scaling, assert_scaled};
 
 /// `to` is a format, and may go on with further fields.
 pub fn scaler(properties: &str, to: &str) -> Rig {
@@ -29,7 +29,7 @@ fn check(scaling: &Scaling, frame: &Frame, result: &Frame) {
     assert_scaled(&result.picture(), &scaling.apply(frame, result, 0..result.height), result, &what);
 }
 
-/// Runs random sizes up to `largest`, crops, turns, fits and methods between two formats.
+/// Runs random sizes up to `largest`, crops, rotations, fits and methods between two formats.
 pub fn check_random_scalings(from: &str, to: &str, rounds: usize, largest: usize, rng: &mut Rng) {
     let mut rig = scaler("", to);
     for _ in 0..rounds {
@@ -40,7 +40,7 @@ pub fn check_random_scalings(from: &str, to: &str, rounds: usize, largest: usize
         let scaling = Scaling {
             method: METHODS[rng.usize(..METHODS.len())],
             fit: ["stretch", "contain", "cover"][rng.usize(..3)],
-            turn: TURNS[rng.usize(..TURNS.len())],
+            rotation: ROTATIONS[rng.usize(..ROTATIONS.len())],
             crop,
             border: rng.u32(..),
             normalisation: to
@@ -53,7 +53,7 @@ pub fn check_random_scalings(from: &str, to: &str, rounds: usize, largest: usize
         let frame = Frame::random(&caps(from, width, height), rng);
         let result = rig.run_somehow(&frame, rng);
         // With no change of geometry, the method has no say.
-        if (width, height, crop, scaling.turn) != (to_width, to_height, [0; 4], "identity") {
+        if (width, height, crop, scaling.rotation) != (to_width, to_height, [0; 4], "identity") {
             check(&scaling, &frame, &result);
         }
     }
@@ -102,8 +102,8 @@ fn extreme_ratios_and_wide_frames_are_right() {
             .iter_mut()
             .enumerate()
             .for_each(|(index, byte)| *byte = *byte / 4 + (index % width * 190 / width) as u8);
-        for (method, turn) in [("lanczos", "identity"), ("area", "90l"), ("bilinear2", "horiz")] {
-            let scaling = Scaling { method, turn, ..Scaling::default() };
+        for (method, rotation) in [("lanczos", "identity"), ("area", "90l"), ("bilinear2", "horiz")] {
+            let scaling = Scaling { method, rotation, ..Scaling::default() };
             let mut rig = scaler("", &format!("BGRP_F32LE,width={to_width},height={to_height}"));
             set(&rig, &scaling);
             check(&scaling, &frame, &rig.run(&frame));
@@ -158,8 +158,8 @@ fn a_first_crop_builds_nothing_with_a_wide_chroma_filter_either() {
 fn large_frames_are_right_in_stripes_and_a_crop_uploads_only_its_rows() {
     let (mut rng, selector) = (seeded(221), own_context("discrete+crop"));
     let caps = caps("NV12,chroma-site=mpeg2", 2048, 1400);
-    for (turn, fit, top) in [("identity", "contain", 0), ("vert", "cover", 301), ("90r", "stretch", 1000)] {
-        let scaling = Scaling { method: "catrom", turn, fit, crop: [3, 0, top, top / 4], ..Scaling::default() };
+    for (rotation, fit, top) in [("identity", "contain", 0), ("vert", "cover", 301), ("90r", "stretch", 1000)] {
+        let scaling = Scaling { method: "catrom", rotation, fit, crop: [3, 0, top, top / 4], ..Scaling::default() };
         let mut rig = scaler(&format!("device={selector}"), "RGBP_F32LE,width=400,height=900");
         set(&rig, &scaling);
         let blank = rig.pooled(&Frame::blank(&caps));
@@ -168,7 +168,7 @@ fn large_frames_are_right_in_stripes_and_a_crop_uploads_only_its_rows() {
         let input = rig.pooled(&frame);
         check(&scaling, &frame, &rig.run_buffer(&caps, input));
         let uploaded = Hooks::of(&selector).read(Counter::UploadedBytes) - before;
-        assert!(uploaded as usize <= (1400 - top - top / 4 + 2) * 3072, "{turn}: {uploaded}");
+        assert!(uploaded as usize <= (1400 - top - top / 4 + 2) * 3072, "{rotation}: {uploaded}");
     }
 }
 

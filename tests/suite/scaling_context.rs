@@ -183,8 +183,8 @@ fn a_tagged_clip_is_turned_upright_once() {
     };
     let upright = Rig::new("videoflip video-direction=90r").run(&frames("identity")[0]);
     for elements in ["", "! videoflip video-direction=auto", "! gpuconvertscale video-direction=auto"] {
-        let turned = frames(&format!("gpuconvertscale video-direction=auto {elements}"));
-        assert_eq!(turned[0].picture(), upright.picture(), "{elements}");
+        let rotated = frames(&format!("gpuconvertscale video-direction=auto {elements}"));
+        assert_eq!(rotated[0].picture(), upright.picture(), "{elements}");
     }
     assert_eq!(frames("gpuconvertscale")[0].width, 64);
 }

@@ -20,7 +20,7 @@ struct Coding {
     model: Model,
     /// 1 for floats.
     top: f64,
-    turn: f64,
+    hue_range: f64,
     limited: bool,
     red_and_blue: (f64, f64),
     cosited: [bool; 2],
@@ -29,8 +29,10 @@ struct Coding {
 impl Coding {
     fn of(frame: &Frame) -> Self {
         let spec = &frame.spec;
-        let mut coding =
-            Self { turn: spec.turn, ..Self::plain(spec.model, if spec.bits[0] < 8 { 255.0 } else { spec.top(0) }) };
+        let mut coding = Self {
+            hue_range: spec.hue_range,
+            ..Self::plain(spec.model, if spec.bits[0] < 8 { 255.0 } else { spec.top(0) })
+        };
         if spec.standard.is_some() {
             let info = VideoInfo::from_caps(&frame.caps).unwrap();
             coding.limited = info.colorimetry().range() == VideoColorRange::Range16_235;
@@ -49,7 +51,7 @@ impl Coding {
     }
 
     fn plain(model: Model, top: f64) -> Self {
-        Self { model, top, turn: 360.0, limited: false, red_and_blue: (0.0, 0.0), cosited: [false; 2] }
+        Self { model, top, hue_range: 360.0, limited: false, red_and_blue: (0.0, 0.0), cosited: [false; 2] }
     }
 
     fn is_float(&self) -> bool {
@@ -64,7 +66,7 @@ impl Coding {
     fn offset_and_scale(&self, channel: usize) -> (f64, f64) {
         let (level, half) = ((self.top + 1.0) / 256.0, if self.is_float() { 0.5 } else { (self.top + 1.0) / 2.0 });
         match (self.model, channel, self.limited) {
-            (Model::Hsv | Model::Hls, 0, _) => (0.0, self.turn / 360.0),
+            (Model::Hsv | Model::Hls, 0, _) => (0.0, self.hue_range / 360.0),
             (Model::Yuv, 1.., true) => (half, 224.0 * level),
             (Model::Yuv | Model::YCrCb, 1.., false) => (half, self.top),
             (_, _, true) => (16.0 * level, 219.0 * level),
@@ -111,8 +113,8 @@ fn ratio(a: f64, b: f64) -> f64 {
     if b == 0.0 { 0.0 } else { a / b }
 }
 
-/// From RGB to `model`, both up to `top`. Hue is in degrees, or for 8-bit HSV in `turn`s.
-pub fn encode(model: Model, [r, g, b]: Pixel, top: f64, turn: f64) -> Pixel {
+/// From RGB to `model`, both up to `top`. Hue is in degrees, or for 8-bit HSV in parts of `hue_range`.
+pub fn encode(model: Model, [r, g, b]: Pixel, top: f64, hue_range: f64) -> Pixel {
     let (float, half) = (top == 1.0, (top + 1.0) / 2.0);
     let y = if float { 0.299 * r + 0.587 * g + 0.114 * b } else { shift(4899.0 * r + 9617.0 * g + 1868.0 * b, 14) };
     let (v, m) = (r.max(g).max(b), r.min(g).min(b));
@@ -131,8 +133,8 @@ pub fn encode(model: Model, [r, g, b]: Pixel, top: f64, turn: f64) -> Pixel {
         (Model::YCrCb, false) => [y, shift(11682.0 * (r - y), 14) + half, shift(9241.0 * (b - y), 14) + half],
         (Model::Xyz, _) => xyz(TO_XYZ, [r, g, b], float),
         (Model::Hsv, false) => {
-            let h = shift(n * ratio(turn * 4096.0, 6.0 * d).round(), 12);
-            [if h < 0.0 { h + turn } else { h }, shift(d * ratio(255.0 * 4096.0, v).round(), 12), v]
+            let h = shift(n * ratio(hue_range * 4096.0, 6.0 * d).round(), 12);
+            [if h < 0.0 { h + hue_range } else { h }, shift(d * ratio(255.0 * 4096.0, v).round(), 12), v]
         }
         (Model::Hsv, true) => [hue(), ratio(d, v.abs()), v],
         (Model::Hls, _) => [hue(), (v + m) / 2.0, ratio(d, if v + m < 1.0 { v + m } else { (1.0 - v) + (1.0 - m) })],
@@ -231,7 +233,7 @@ fn convert_unclipped(pixel: Pixel, from: &Coding, to: &Coding) -> Pixel {
     let pixel = step(pixel, &decoded, &rgb);
     let pixel = if from.is_float() { pixel } else { pixel.map(|value| value.clamp(0.0, top)) };
     if (to.model, top) == (Model::Hsv, 255.0) {
-        return encode(Model::Hsv, pixel, top, to.turn);
+        return encode(Model::Hsv, pixel, top, to.hue_range);
     }
     let target = Coding::plain(to.model, if to.has_hue() { 1.0 } else { top });
     let pixel = step(pixel, &rgb, &Coding::plain(Model::Rgb, target.top));
@@ -408,9 +410,9 @@ pub fn assert_near(source: &Picture, from: &Frame, exact: &Picture, actual: &Pic
         for (index, (&got, &exact)) in actual.values.iter().zip(&exact.values).enumerate() {
             let limited = |value: f64| if output.float { value } else { value.clamp(0.0, top) };
             let is_right = if is_hue {
-                let distance = (got - exact).rem_euclid(output.turn);
-                distance.min(output.turn - distance) <= tolerance
-                    && (got < output.turn || (input.model, input.turn) == (output.model, output.turn))
+                let distance = (got - exact).rem_euclid(output.hue_range);
+                distance.min(output.hue_range - distance) <= tolerance
+                    && (got < output.hue_range || (input.model, input.hue_range) == (output.model, output.hue_range))
             } else if output.bits[0] < 8 {
                 let packed =
                     |value: f64| if bits == 1 { value.min(1.0) } else { (value / 2f64.powi(8 - bits as i32)).floor() };

@@ -20,13 +20,13 @@ pub const METHODS: [&str; 11] = [
     "spline",
     "mitchell",
 ];
-pub const TURNS: [&str; 8] = ["identity", "horiz", "vert", "180", "90r", "90l", "ul-lr", "ur-ll"];
+pub const ROTATIONS: [&str; 8] = ["identity", "horiz", "vert", "180", "90r", "90l", "ul-lr", "ur-ll"];
 
 #[derive(Clone, Debug)]
 pub struct Scaling {
     pub method: &'static str,
     pub fit: &'static str,
-    pub turn: &'static str,
+    pub rotation: &'static str,
     /// Left, right, top and bottom.
     pub crop: [usize; 4],
     pub border: u32,
@@ -39,7 +39,7 @@ impl Default for Scaling {
         Self {
             method: "bilinear2",
             fit: "stretch",
-            turn: "identity",
+            rotation: "identity",
             crop: [0; 4],
             border: 0xff00_0000,
             normalisation: None,
@@ -79,7 +79,7 @@ struct Placing<'a> {
     /// In the output.
     corner: [f64; 2],
     sides: [f64; 2],
-    /// The part of the cropped and turned picture that is shown.
+    /// The part of the cropped and rotated picture that is shown.
     window: [f64; 2],
 }
 
@@ -87,13 +87,13 @@ impl<'a> Placing<'a> {
     fn new(scaling: &'a Scaling, from: &Frame, to: &Frame) -> Self {
         let [left, right, top, bottom] = scaling.crop;
         let cropped = [from.width - left - right, from.height - top - bottom].map(|side| side as f64);
-        let turned = if scaling.swaps() { [cropped[1], cropped[0]] } else { cropped };
+        let rotated = if scaling.swaps() { [cropped[1], cropped[0]] } else { cropped };
         let whole = [to.width, to.height].map(|side| side as f64);
-        let ratios = [whole[0] / turned[0], whole[1] / turned[1]];
+        let ratios = [whole[0] / rotated[0], whole[1] / rotated[1]];
         let (sides, window) = match scaling.fit {
-            "contain" => (turned.map(|side| (side * ratios[0].min(ratios[1]) + 1e-9).round().max(1.0)), turned),
+            "contain" => (rotated.map(|side| (side * ratios[0].min(ratios[1]) + 1e-9).round().max(1.0)), rotated),
             "cover" => (whole, whole.map(|side| side / ratios[0].max(ratios[1]))),
-            _ => (whole, turned),
+            _ => (whole, rotated),
         };
         Self { scaling, cropped, corner: [0, 1].map(|i| ((whole[i] - sides[i]) / 2.0).floor()), sides, window }
     }
@@ -104,11 +104,11 @@ impl<'a> Placing<'a> {
 
     fn source(&self, position: [f64; 2]) -> [f64; 2] {
         let [w, h] = self.cropped;
-        let turned = if self.scaling.swaps() { [h, w] } else { [w, h] };
+        let rotated = if self.scaling.swaps() { [h, w] } else { [w, h] };
         let [x, y] = [0, 1].map(|i| {
-            (turned[i] - self.window[i]) / 2.0 + (position[i] - self.corner[i]) * self.window[i] / self.sides[i]
+            (rotated[i] - self.window[i]) / 2.0 + (position[i] - self.corner[i]) * self.window[i] / self.sides[i]
         });
-        let [x, y] = match self.scaling.turn {
+        let [x, y] = match self.scaling.rotation {
             "horiz" => [w - x, y],
             "vert" => [x, h - y],
             "180" => [w - x, h - y],
@@ -160,7 +160,7 @@ impl<'a> Placing<'a> {
 
 impl Scaling {
     pub fn swaps(&self) -> bool {
-        TURNS[4..].contains(&self.turn)
+        ROTATIONS[4..].contains(&self.rotation)
     }
 
     pub fn properties(&self) -> Vec<(&'static str, String)> {
@@ -169,7 +169,7 @@ impl Scaling {
         let mut properties = vec![
             ("method", self.method.into()),
             ("fit", self.fit.into()),
-            ("video-direction", self.turn.into()),
+            ("video-direction", self.rotation.into()),
             ("border-color", self.border.to_string()),
             ("mean", mean),
             ("std", std),

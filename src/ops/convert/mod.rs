@@ -92,10 +92,13 @@ impl Convert {
     }
 
     /// Makes any number of pictures with one program. Their targets must lie in one buffer.
-    pub fn enqueue_list(&mut self, launches: &mut Launches, pictures: &[Picture]) -> Result<()> {
+    pub fn enqueue_list(&mut self, launches: &mut Launches, pictures: &[&Picture]) -> Result<()> {
         if self.pack.is_some() {
             // There is only one working frame to pack from.
-            return pictures.iter().try_for_each(|picture| self.enqueue(launches, picture));
+            return pictures.iter().try_for_each(|&picture| {
+                let target = &picture.target.offset_by(picture.target_offset);
+                self.enqueue(launches, &Picture { target, target_offset: 0, ..picture.clone() })
+            });
         }
         self.resize.enqueue_list(&self.conversion, launches, pictures)
     }

@@ -59,7 +59,7 @@ impl Resize {
     pub fn enqueue_one(&mut self, conversion: &Conversion, launches: &mut Launches, picture: &Picture) -> Result<()> {
         let keeps_places = conversion.keeps_places(&picture.geometry, picture.source.visible_size());
         let variant = Variant::for_one(conversion, picture.target.interlaced, keeps_places);
-        self.enqueue(conversion, launches, variant, std::slice::from_ref(picture))
+        self.enqueue(conversion, launches, variant, &[picture])
     }
 
     /// This is one launch, unless the sources lie in more buffers than a kernel takes, or only some are interlaced.
@@ -67,17 +67,17 @@ impl Resize {
         &mut self,
         conversion: &Conversion,
         launches: &mut Launches,
-        pictures: &[Picture],
+        pictures: &[&Picture],
     ) -> Result<()> {
         for mut rest in pictures.chunk_by(|a, b| a.target.interlaced == b.target.interlaced) {
             let variant = Variant::for_list(rest[0].target.interlaced);
             while !rest.is_empty() {
                 let mut sources = FrameBuffers::default();
-                let count = rest.iter().take_while(|picture| {
-                    sources.add_source(picture.source, &conversion.input.format);
+                let fitting = rest.chunk_by(share_frames).take_while(|crops| {
+                    sources.add_source(crops[0].source, &conversion.input.format);
                     sources.extents.len() <= MOST_LISTED_BUFFERS
                 });
-                let (together, later) = rest.split_at(count.count());
+                let (together, later) = rest.split_at(fitting.map(<[_]>::len).sum());
                 self.enqueue(conversion, launches, variant, together)?;
                 rest = later;
             }
@@ -89,27 +89,37 @@ impl Resize {
         &mut self,
         conversion: &Conversion,
         launches: &mut Launches,
-        variant: Variant,
-        pictures: &[Picture],
+        mut variant: Variant,
+        pictures: &[&Picture],
     ) -> Result<()> {
         self.shapes.update(conversion)?;
         let (mut sources, mut targets) = (FrameBuffers::default(), FrameBuffers::default());
         let mut dispatch = Dispatch::default();
-        for picture in pictures {
-            let layouts = [
-                sources.add_source(picture.source, &conversion.input.format),
-                targets.add_target(picture.target, &conversion.output.format),
-            ];
-            for field in 0..variant.fields {
-                dispatch.pictures.push(PictureParameters::new(
-                    conversion,
-                    variant,
-                    &self.shapes,
-                    picture,
-                    layouts,
-                    field,
-                )?);
+        dispatch.pictures.reserve(pictures.len() * variant.fields as usize);
+        for crops in pictures.chunk_by(share_frames) {
+            let input = sources.add_source(crops[0].source, &conversion.input.format);
+            let offsets = crops.iter().map(|picture| picture.target_offset);
+            let output = targets.add_targets(crops[0].target, &conversion.output.format, offsets);
+            for picture in crops {
+                for field in 0..variant.fields {
+                    let layouts = [input, output.offset_by(picture.target_offset)];
+                    dispatch.pictures.push(PictureParameters::new(
+                        conversion,
+                        variant,
+                        &self.shapes,
+                        picture,
+                        layouts,
+                        field,
+                    )?);
+                }
             }
+        }
+        if let Some(mut other) = variant.gathering(conversion) {
+            if dispatch.pictures.iter().all(PictureParameters::has_few_taps) {
+                std::mem::swap(&mut variant, &mut other);
+            }
+            // The next list may need the other kernel, and must not stall for its build.
+            kernel_for(&mut self.kernels, conversion, other)?.select(&sources, &targets)?;
         }
         let kernel = kernel_for(&mut self.kernels, conversion, variant)?;
         kernel.select(&sources, &targets)?;
@@ -128,6 +138,11 @@ impl Resize {
         }
         Ok(())
     }
+}
+
+/// Whether two pictures are crops of one frame, which need its layout worked out only once.
+fn share_frames(a: &&Picture, b: &&Picture) -> bool {
+    std::ptr::eq(a.source, b.source) && std::ptr::eq(a.target, b.target)
 }
 
 fn kernel_for<'a>(

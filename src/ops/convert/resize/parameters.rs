@@ -2,7 +2,7 @@
 
 use bytemuck::Zeroable;
 
-use super::program::Variant;
+use super::program::{MOST_GATHERED_TAPS, Variant};
 use super::shapes::Shapes;
 use super::tiling::Tiling;
 use crate::error::{Result, require};
@@ -36,6 +36,12 @@ impl PictureParameters {
         Self { tiling, ..self }
     }
 
+    /// Whether `cl/resize_gather.cl` can make the picture.
+    pub fn has_few_taps(&self) -> bool {
+        let is_short = |axis: &Axis| axis.triangle_taps().is_some_and(|taps| taps <= MOST_GATHERED_TAPS);
+        self.swaps_axes == 0 && self.full_size.iter().chain(&self.chroma).all(is_short)
+    }
+
     /// All but the tiling, which depends on the launch's other pictures too.
     pub fn new(
         conversion: &Conversion,
@@ -45,7 +51,7 @@ impl PictureParameters {
         [input, output]: [FrameLayout; 2],
         field: u32,
     ) -> Result<Self> {
-        let Picture { source, geometry, target, rows } = picture;
+        let Picture { source, geometry, target, rows, .. } = picture;
         let (swaps_axes, cropped, (width, height)) = (geometry.map.swaps_axes(), geometry.input, source.visible_size());
         // The kernel trusts these, as it does the frames' layouts.
         require!(

@@ -11,6 +11,10 @@ use crate::ops::program::{LocalMemory, ProgramSource, cl_files};
 /// The largest tile that a work-group makes, in pixels across and down.
 const GPU_TILE: [usize; 2] = [64, 16];
 pub const CPU_TILE: [usize; 2] = [256, 32];
+/// The gathering kernel's tile is up to this many times as high as its work-group.
+pub const GATHERED_ROWS: u32 = 4;
+/// `MOST_TAPS` in `cl/resize_gather.cl`.
+pub const MOST_GATHERED_TAPS: u32 = 4;
 /// OpenCL 1.2 has no pointers within buffers, so each source buffer of a list is an argument of its own.
 pub const MOST_LISTED_BUFFERS: usize = 32;
 /// An output with more pixels than this has enough tiles to keep a device busy without slices.
@@ -29,6 +33,8 @@ pub struct Variant {
     pub converts_first: bool,
     /// Whether tiles can be sliced. The code for that slows a GPU by a few percent even where it does not run.
     pub can_slice: bool,
+    /// Whether it is the kernel of `cl/resize_gather.cl`.
+    pub gathers: bool,
 }
 
 impl Variant {
@@ -46,6 +52,7 @@ impl Variant {
             takes_many_sources: false,
             converts_first,
             can_slice,
+            gathers: false,
         }
     }
 
@@ -56,7 +63,19 @@ impl Variant {
             takes_many_sources: true,
             converts_first: false,
             can_slice: true,
+            gathers: false,
         }
+    }
+
+    /// The gathering kernel in place of this one, if the conversion has one. It gives some taps a weight of 0, which
+    /// an infinite float would turn into NaN.
+    pub fn gathering(self, Conversion { device, input, output, settings, .. }: &Conversion) -> Option<Self> {
+        let is_simple_input = !input.format.is_bayer() && !input.format.is_float() && self.fields == 1;
+        let is_simple_output = !output.format.is_subsampled() && !settings.colour.carries_alpha(input, output);
+        let has_triangle = settings.filter.is_some_and(|filter| filter.is_triangle());
+        let is_possible =
+            self.takes_many_sources && !device.is_cpu() && is_simple_input && is_simple_output && has_triangle;
+        is_possible.then_some(Self { gathers: true, can_slice: false, ..self })
     }
 
     /// Whether chroma is filtered straight to the output's chroma samples, and not to every pixel first.
@@ -85,7 +104,11 @@ pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
         settings.colour.carries_alpha(input, output) && settings.filter.is_some() && !variant.converts_first;
     let [down_x, down_y] = variant.chroma_down(conversion);
 
-    let kernel_file = if device.is_cpu() { cl_files!["resize_on_cpu"] } else { cl_files!["resize_on_gpu"] };
+    let kernel_file = match (device.is_cpu(), variant.gathers) {
+        (true, _) => cl_files!["resize_on_cpu"],
+        (false, false) => cl_files!["resize_on_gpu"],
+        (false, true) => cl_files!["resize_gather"],
+    };
     let shared_files = cl_files!["colour", "light", "chroma_down", "resize_taps", "resize_tile"];
     let mut source = conversion
         .with_steps(ProgramSource::new(device, c"resize", kernel_file).preceded_by(shared_files), &after_filter)
@@ -99,18 +122,34 @@ pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
         .flag("CHROMA_DIRECT", variant.filters_chroma_directly(conversion))
         .flag("ALPHA_WEIGHTED", is_weighted)
         .flag("CAN_SLICE", variant.can_slice)
+        .flag("GATHERS", variant.gathers)
         .flag("LISTED", variant.is_listed);
     source.lanes = lanes_for(device, &output.format, 4);
     source = if device.is_cpu() {
         source.define("TILE_WIDTH", CPU_TILE[0]).define("TILE_HEIGHT", CPU_TILE[1]).define("TILE_MEMORY", "private")
+    } else if variant.gathers {
+        for_gathering(source)
     } else {
-        with_local_memory(source, conversion, variant, is_weighted)
+        with_local_memory(source, conversion, variant, is_weighted).with_few_registers(48)
     };
     let (from, to) = (Expected::frames(input), Some(Expected::frames(output)));
     match variant.takes_many_sources {
         true => PixelKernel::with_source_buffers(source, from, to, MOST_LISTED_BUFFERS),
         false => PixelKernel::new(source, from, to),
     }
+}
+
+fn for_gathering(mut source: ProgramSource) -> ProgramSource {
+    // The sizes of models' inputs are mostly multiples of 32, which is this group's width in pixels.
+    source.group = [8, 16];
+    // Each tap of a column or a row takes 8 bytes, in each of two passes.
+    let samples = source.group[0] * source.lanes + source.group[1] * GATHERED_ROWS as usize;
+    source.local_memory.per_group = 2 * 8 * MOST_GATHERED_TAPS as usize * samples;
+    source
+        .define("TILE_WIDTH", "(GROUP_X * LANES)")
+        .define("TILE_HEIGHT", format_args!("(GROUP_Y * {GATHERED_ROWS})"))
+        .define("TILE_MEMORY", "local")
+        .with_few_registers(64)
 }
 
 /// On a GPU, each work-item writes one block of the tile, so the tile shrinks with the work-group.

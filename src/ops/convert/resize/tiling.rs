@@ -5,7 +5,7 @@ use bytemuck::Zeroable;
 use smallvec::SmallVec;
 
 use super::parameters::PictureParameters;
-use super::program::{CPU_TILE, Variant};
+use super::program::{CPU_TILE, GATHERED_ROWS, Variant};
 use crate::ops::convert::conversion::{Conversion, ShortFilter};
 use crate::ops::pixel_kernel::PixelKernel;
 
@@ -22,6 +22,8 @@ const FEWEST_SLICES: f64 = 4.0;
 const NARROWEST_SLICE: f64 = 512.0;
 /// Tiles stop shrinking once a picture has this many. That matters where a small picture lies in a very large border.
 const MOST_SHRUNK_TILES: u32 = 1 << 16;
+/// The gathering kernel's groups are small, so a compute unit takes this many times more of them.
+const GATHERING_OVERSUBSCRIPTION: u32 = 4;
 
 /// The values of `task` in `cl/resize_tile.cl`.
 #[derive(Clone, Copy)]
@@ -66,6 +68,7 @@ pub struct TileLimits {
     /// Whether a work-group can make several tiles, as a CPU's can.
     groups_take_many_tiles: bool,
     can_slice: bool,
+    gathers: bool,
 }
 
 impl TileLimits {
@@ -92,6 +95,7 @@ impl TileLimits {
             wanted_groups: GROUPS_PER_UNIT * device.info.compute_units,
             groups_take_many_tiles: device.is_cpu(),
             can_slice: variant.can_slice,
+            gathers: variant.gathers,
         }
     }
 
@@ -166,8 +170,31 @@ impl Dispatch {
         Self { pictures: [PictureParameters::zeroed().with_tiling(tiling)].into(), groups: 1 }
     }
 
+    /// The gathering kernel has about as much work in every tile. Higher ones spread the cost of finding the taps, as
+    /// long as the device gets enough of them.
+    fn assign_even_groups(&mut self, limits: &TileLimits) {
+        let (first, [width, height]) = (&self.pictures[0], limits.largest);
+        let lowest_tiles =
+            limits.tile_counts(first, limits.largest).iter().product::<u32>() * self.pictures.len() as u32;
+        let tile_size = [
+            width,
+            height * (lowest_tiles / (GATHERING_OVERSUBSCRIPTION * limits.wanted_groups)).clamp(1, GATHERED_ROWS),
+        ];
+        let [across, down] = limits.tile_counts(first, tile_size);
+        let tiles = TileGrid { left: 0, top: first.rows[0], across };
+        for picture in &mut self.pictures {
+            picture.tiling =
+                Tiling { first_group: self.groups, tile_size, tiles_per_group: 1, tiles, ..Tiling::zeroed() };
+            self.groups += across * down;
+        }
+    }
+
     /// Fills in each picture's tiling.
     pub fn assign_groups(&mut self, limits: &TileLimits) -> Option<Box<Slices>> {
+        if limits.gathers {
+            self.assign_even_groups(limits);
+            return None;
+        }
         let all_samples: f64 = self.pictures.iter().map(|picture| samples_for(picture, [u32::MAX; 2])).sum();
         let fair_share = all_samples / f64::from(limits.wanted_groups);
         let (picture_count, mut sliced) = (self.pictures.len() as u32, None::<Box<Slices>>);
