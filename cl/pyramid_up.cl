@@ -58,5 +58,7 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames
 #endif
             write_pixels(&out, &samples, x, top + i);
         }
+        // A GPU's range has one vector. Unless it is told so, Intel's compiler keeps the loop and spills registers.
+        if (!ON_CPU) break;
     }
 }

@@ -60,12 +60,15 @@ suite_program() {
 }
 
 # shellcheck disable=SC2034 # The scripts that source this use it.
-python_tools=(opencv-python-headless scikit-image pillow colour-science)
+python_tools=(opencv-python-headless scikit-image pillow colour-science shapely tqdm requests pyyaml)
 
 compare_with_python() {
   need_packages ffmpeg
   python tests/python/compare_cv2.py
   python tests/python/compare_scaling.py
+  # Its slicing needs few of its dependencies, which include PyTorch.
+  pip install --quiet --disable-pip-version-check --no-deps sahi
+  python tests/python/compare_regions.py
   python tests/python/compare_light.py
   python tests/python/mosaics_on_photos.py
   python tests/python/blobs_on_photos.py

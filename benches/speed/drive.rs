@@ -66,6 +66,14 @@ struct Arrivals {
     held: VecDeque<gst::Sample>,
 }
 
+/// Adds metas to the input frame with this number.
+type Marker = dyn Fn(&mut gst::BufferRef, usize) + Send;
+
+/// A sample's buffer, or the first of its list.
+fn first_buffer(sample: &gst::Sample) -> Option<&gst::BufferRef> {
+    sample.buffer().or_else(|| sample.buffer_list()?.get(0))
+}
+
 pub struct Stream {
     pipeline: gst::Pipeline,
     source: gst::Pad,
@@ -79,12 +87,25 @@ pub struct Stream {
     rotation: usize,
     pushed: usize,
     before_each_frame: Box<dyn Fn(usize) + Send>,
+    mark: Box<Marker>,
 }
 
 impl Stream {
     /// `None` if this machine lacks one of the elements, or they refuse the job.
     pub fn open(elements: &str, frame: &Frame, supply: Supply, streams: usize) -> Option<Self> {
-        let description = format!("{elements} ! appsink name=sink sync=false async=false enable-last-sample=false");
+        Self::marked([elements, ""], frame, supply, streams, |_, _| {})
+    }
+
+    /// As `open`, with further properties for the sink, and with metas on each input.
+    pub fn marked(
+        [elements, sink]: [&str; 2],
+        frame: &Frame,
+        supply: Supply,
+        streams: usize,
+        mark: impl Fn(&mut gst::BufferRef, usize) + Send + 'static,
+    ) -> Option<Self> {
+        let description =
+            format!("{elements} ! appsink name=sink sync=false async=false enable-last-sample=false {sink}");
         let bin =
             gst::parse::bin_from_description_full(&description, true, None, gst::ParseFlags::FATAL_ERRORS).ok()?;
         let (pipeline, source) = (gst::Pipeline::new(), gst::Pad::new(gst::PadDirection::Src));
@@ -93,8 +114,9 @@ impl Stream {
         let shared = arrivals.clone();
         let on_sample = move |sink: &gst_app::AppSink| {
             let sample = sink.pull_sample().map_err(|_| gst::FlowError::Eos)?;
-            let buffer = sample.buffer().ok_or(gst::FlowError::Error)?;
-            let kept = if supply == Supply::Resident { (ROTATED_BYTES / buffer.size()).clamp(1, 32) } else { 1 };
+            let buffer = first_buffer(&sample).ok_or(gst::FlowError::Error)?;
+            let bytes = buffer.size() * sample.buffer_list().map_or(1, |list| list.len());
+            let kept = if supply == Supply::Resident { (ROTATED_BYTES / bytes).clamp(1, 32) } else { 1 };
             if supply != Supply::Resident {
                 sample_bytes(buffer);
             }
@@ -120,6 +142,7 @@ impl Stream {
             rotation,
             pushed: 0,
             before_each_frame: Box::new(drop),
+            mark: Box::new(mark),
         };
         stream.source.set_active(true).ok()?;
         stream.source.link_full(&bin.static_pad("sink")?, gst::PadLinkCheck::empty()).ok()?;
@@ -135,6 +158,7 @@ impl Stream {
                 stream.own = (0..rotation).map(|_| stream.pooled(true)).collect::<Option<_>>()?;
             }
         }
+        stream.own.iter_mut().enumerate().for_each(|(number, buffer)| (stream.mark)(buffer.make_mut(), number));
         // Foreign memory is pinned on its third visit.
         let rounds = if supply == Supply::Recycled && elements.starts_with("gpu") { 4 } else { 1 };
         (0..rounds * rotation + 8).try_for_each(|_| stream.push(false))?;
@@ -193,7 +217,11 @@ impl Stream {
 
     fn push(&mut self, exact: bool) -> Option<()> {
         let buffer = match self.supply {
-            Supply::Pool => self.pooled(exact)?,
+            Supply::Pool => {
+                let mut buffer = self.pooled(exact)?;
+                (self.mark)(buffer.get_mut()?, self.pushed);
+                buffer
+            }
             Supply::Recycled | Supply::Resident => self.own[self.pushed % self.rotation].clone(),
             Supply::Fresh => gst::Buffer::from_slice(
                 self.own[self.pushed % self.rotation].clone().into_mapped_buffer_readable().ok()?,
@@ -228,12 +256,25 @@ impl Stream {
         Some((times.len(), median(gaps.collect())))
     }
 
+    /// Runs for a while to warm up, and then for this long.
+    pub fn time(&mut self, duration: Duration) -> Option<Timing> {
+        self.run(duration / 5)?;
+        let cpu_before = cpu_seconds();
+        let (frames, wall) = self.run(duration)?;
+        Some(Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 })
+    }
+
     pub fn result(&mut self) -> Option<gst::Sample> {
         self.push(true)?;
         self.wait_for_all()?;
         let sample = self.arrivals.lock().unwrap().held.front()?.clone();
         // A peer's memory may not outlive its pipeline.
-        Some(gst::Sample::builder().caps(&sample.caps_owned()?).buffer(&sample.buffer()?.copy_deep().ok()?).build())
+        Some(
+            gst::Sample::builder()
+                .caps(&sample.caps_owned()?)
+                .buffer(&first_buffer(&sample)?.copy_deep().ok()?)
+                .build(),
+        )
     }
 }
 
@@ -249,10 +290,6 @@ impl Drop for Stream {
 pub fn measure(elements: &str, frame: &Frame, supply: Supply) -> Option<Outcome> {
     let memory_before = resident_megabytes();
     let mut stream = Stream::open(elements, frame, supply, 1)?;
-    let timed = Duration::from_millis(if supply == Supply::Resident { 80 } else { 160 });
-    stream.run(timed / 5)?;
-    let cpu_before = cpu_seconds();
-    let (frames, wall) = stream.run(timed)?;
-    let timing = Timing { wall, cpu: (cpu_seconds() - cpu_before) * 1e6 / frames as f64 };
+    let timing = stream.time(Duration::from_millis(if supply == Supply::Resident { 80 } else { 160 }))?;
     Some(Outcome { timing, memory: resident_megabytes() - memory_before, sample: stream.result()? })
 }

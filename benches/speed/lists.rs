@@ -11,6 +11,7 @@ use crate::drive::{median, rotation};
 use crate::jobs::{HD, Size, UHD};
 use crate::report::Row;
 use crate::support::frame::{Frame, caps};
+use crate::support::regions::random_within;
 use crate::support::scale::{Scaling, assert_scaled};
 
 struct List {
@@ -22,13 +23,9 @@ struct List {
 }
 
 /// A region of 40 to 400 pixels a side.
-fn random_region((width, height): Size, rng: &mut Rng) -> Crop {
-    let [(left, right), (top, bottom)] = [width as u32, height as u32].map(|side| {
-        let rest = side - rng.u32(40..=400);
-        let before = rng.u32(..=rest);
-        (before, rest - before)
-    });
-    Crop { left, right, top, bottom }
+fn random_region(size: Size, rng: &mut Rng) -> Crop {
+    let (left, top, width, height) = random_within(size, 40..=400, rng);
+    Crop { left, right: size.0 as u32 - left - width, top, bottom: size.1 as u32 - top - height }
 }
 
 /// Copies of the frame that lie on the device.

@@ -18,6 +18,7 @@ mod limits;
 mod lists;
 mod parts;
 mod peers;
+mod regions;
 mod report;
 mod scaling;
 mod uses;
@@ -52,7 +53,7 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 20] = [
+const PARTS: [Part; 21] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
@@ -60,6 +61,7 @@ const PARTS: [Part; 20] = [
     ("resizing", scaling::resident),
     ("zoom", scaling::zoom),
     ("lists", lists::resident),
+    ("regions", regions::all),
     ("ratios", scaling::ratios),
     ("features", features::all),
     ("overhead", parts::overhead),

@@ -337,6 +337,45 @@ def pytorch(job: Job) -> Timing:
     return timed(work, torch.cuda.synchronize)
 
 
+def random_boxes(job: Job) -> Any:
+    """32 regions for each of 32 frames, as x1, y1, x2, y2."""
+    import numpy as np
+
+    rng = np.random.default_rng(1)
+    sides = rng.integers(40, 401, (32, 32, 2))
+    corners = rng.integers(0, job["size"] - sides + 1)
+    return np.concatenate([corners, corners + sides], axis=2)
+
+
+def opencv_regions(job: Job) -> Timing:
+    import cv2
+
+    frames, boxes = random_frames(job), random_boxes(job).tolist()
+
+    def work(index: int) -> None:
+        rgb = cv2.cvtColor(frames[index % len(frames)], cv2.COLOR_YUV2RGB_NV12)
+        parts = [rgb[top:bottom, left:right] for left, top, right, bottom in boxes[index % len(boxes)]]
+        cv2.dnn.blobFromImages(parts, 1 / 255, job["scaled"]["size"])
+
+    return timed(work)
+
+
+def roi_align(job: Job) -> Timing:
+    """With four taps, from planar RGB and boxes that are already on the GPU."""
+    import torch
+    import torchvision
+
+    if not torch.cuda.is_available():
+        return None
+    frames = [torch.randint(256, (1, 3, *job["size"][::-1]), dtype=torch.uint8, device="cuda") for _ in range(32)]
+    boxes = torch.nn.functional.pad(torch.tensor(random_boxes(job), dtype=torch.float32, device="cuda"), (1, 0))
+
+    def work(index: int) -> None:
+        torchvision.ops.roi_align(frames[index % 32].float(), boxes[index % 32], job["scaled"]["size"], 1, 1, True)
+
+    return timed(work, torch.cuda.synchronize)
+
+
 def blob_doh(job: Job) -> Timing:
     """Sixteen scales over the range of gpublobdetect's four octaves, on the benchmark's discs. One run."""
     import numpy as np
@@ -362,15 +401,15 @@ def or_nothing(measure: Callable[[Job], Timing], job: Job) -> Timing:
 def main() -> None:
     peer, jobs = sys.argv[1], json.loads(sys.argv[2])
     try:
-        measure: Callable[[Job], Timing] = functools.partial(opencv, mode=peer.removeprefix("opencv-"))
-        if peer == "npp":
-            measure = Npp().time
-        elif peer == "usual-tensor":
-            measure = usual_tensor
-        elif peer == "torch":
-            measure = pytorch
-        elif peer == "blob_doh":
-            measure = blob_doh
+        others: dict[str, Callable[[Job], Timing]] = {
+            "usual-tensor": usual_tensor,
+            "torch": pytorch,
+            "opencv-regions": opencv_regions,
+            "roi_align": roi_align,
+            "blob_doh": blob_doh,
+        }
+        in_opencv = functools.partial(opencv, mode=peer.removeprefix("opencv-"))
+        measure = Npp().time if peer == "npp" else others.get(peer, in_opencv)
         print(json.dumps([or_nothing(measure, job) for job in jobs]))
     except (ImportError, OSError) as error:
         print(f"{peer} is absent: {error}", file=sys.stderr)

@@ -11,9 +11,10 @@ use gst_video::VideoRegionOfInterestMeta;
 
 use crate::caps;
 use crate::error::Result;
-use crate::filter::metas::BLOB;
+use crate::filter::metas::{self, BLOB};
 use crate::filter::{FilterImpl, Property, Setup, Stage, StagedSettings};
 use crate::format::Model;
+use crate::geometry::Rect;
 use crate::ops::{Blob, BlobDetector, BlobSettings, MAX_OCTAVES, Update};
 
 #[derive(Clone, PartialEq)]
@@ -63,14 +64,14 @@ impl BaseTransformImpl for BlobDetect {
 }
 
 /// The square around the blob, within the frame.
-fn region_of(blob: &Blob, (width, height): (u32, u32)) -> (u32, u32, u32, u32) {
+fn region_of(blob: &Blob, (width, height): (u32, u32)) -> Rect {
     let span = |centre: f32, side: u32| {
         let radius = blob.radius();
         let (first, last) = ((centre - radius).round() as u32, ((centre + radius).round() as u32).min(side - 1));
         (first, last + 1 - first)
     };
     let ((x, across), (y, down)) = (span(blob.x, width), span(blob.y, height));
-    (x, y, across, down)
+    Rect { x, y, width: across, height: down }
 }
 
 impl FilterImpl for BlobDetect {
@@ -101,7 +102,10 @@ impl FilterImpl for BlobDetect {
     fn annotate(&self, detector: &BlobDetector, buffer: &mut gst::BufferRef) -> Result<()> {
         let (element, timestamp) = (self.obj(), buffer.pts());
         let posts = self.settings.get(Stage::Active).post_messages;
-        for (id, blob) in (0..).zip(detector.results()?) {
+        let blobs = detector.results()?;
+        let square = |blob| region_of(blob, detector.frame_size());
+        metas::add_detections(buffer, BLOB, blobs.iter().map(|blob| (square(blob), blob.response)));
+        for (id, blob) in (0..).zip(&blobs) {
             let found = gst::Structure::builder(BLOB)
                 .field("x", f64::from(blob.x))
                 .field("y", f64::from(blob.y))
@@ -114,7 +118,8 @@ impl FilterImpl for BlobDetect {
                 timed.set("timestamp", timestamp);
                 let _ = element.post_message(gst::message::Element::builder(timed).src(&*element).build());
             }
-            let mut region = VideoRegionOfInterestMeta::add(buffer, BLOB, region_of(&blob, detector.frame_size()));
+            let Rect { x, y, width, height } = square(blob);
+            let mut region = VideoRegionOfInterestMeta::add(buffer, BLOB, (x, y, width, height));
             region.set_id(id);
             region.add_param(found);
         }

@@ -20,7 +20,7 @@ use super::device_choice::DeviceChoice;
 use super::held_events::HeldEvents;
 use super::navigation::Navigation;
 use super::qos::Qos;
-use super::stream::Stream;
+use super::stream::{Output, Stream};
 use super::{Filter, Stage, caps_query, controllers, gaps};
 use crate::caps;
 use crate::error::Result;
@@ -134,7 +134,7 @@ impl Base {
         Ok(Box::new(stream))
     }
 
-    fn process(&self, buffer: gst::Buffer) -> Result<Option<gst::Buffer>> {
+    fn process(&self, buffer: gst::Buffer) -> Result<Option<Output>> {
         let Some(mut stream) = self.current_stream()? else { return Ok(None) };
         let output = stream.process(&self.obj(), buffer);
         *self.stream.lock() = Some(stream);
@@ -304,7 +304,8 @@ impl BaseTransformImpl for Base {
     fn submit_input_buffer(&self, is_discont: bool, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
         self.release_held_events()?;
         let element = self.obj();
-        if gaps::push_if_empty_gap(&element, &buffer) {
+        if gaps::is_empty_gap(&buffer) {
+            gaps::push_in_place_of(&element, &buffer);
             return Ok(gst::FlowSuccess::Ok);
         }
         controllers::apply(&element, &buffer);
@@ -319,6 +320,12 @@ impl BaseTransformImpl for Base {
         let _scope = LogScope::of(&*self.obj());
         let output =
             self.process(buffer).inspect_err(|error| self.reporter.error(error)).map_err(|_| gst::FlowError::Error)?;
-        output.map(GenerateOutputSuccess::Buffer).ok_or(gst::FlowError::NotNegotiated)
+        match output.ok_or(gst::FlowError::NotNegotiated)? {
+            Output::Frame(frame) => return Ok(GenerateOutputSuccess::Buffer(frame)),
+            // `BaseTransform` cannot push a list.
+            Output::Batch(frames) => _ = self.obj().src_pad().push_list(frames)?,
+            Output::NothingOf(input) => gaps::push_in_place_of(&self.obj(), &input),
+        }
+        Ok(GenerateOutputSuccess::NoOutput)
     }
 }

@@ -42,9 +42,7 @@ impl DeviceChoice {
     }
 
     pub fn set_selector(&self, value: &glib::Value) {
-        // The text may not be UTF-8, and then matches no device.
-        let text = value.get::<Option<&glib::GStr>>().ok().flatten();
-        *self.selector.lock() = text.map(|text| String::from_utf8_lossy(text.as_bytes()).into_owned());
+        *self.selector.lock() = super::property::text_in(value);
     }
 
     pub fn property(&self, name: &str) -> glib::Value {

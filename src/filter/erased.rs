@@ -6,9 +6,10 @@ use std::sync::Arc;
 use gst_base::subclass::BaseTransformMode;
 
 use super::settings::{Activation, Stage};
-use super::{FilterImpl, Setup};
+use super::{Cutouts, FilterImpl, Setup};
 use crate::error::Result;
 use crate::ops::{Operation, Update};
+use crate::report::Reporter;
 
 /// A method that has the name of one in `FilterImpl` calls that, with the settings of `stage` or else the active ones.
 pub(super) trait ErasedFilter {
@@ -29,6 +30,12 @@ pub(super) trait ErasedFilter {
     fn check(&self) -> Result<()>;
     fn build(&self, setup: &Setup) -> Result<Box<dyn Operation>>;
     fn update(&self, operation: &mut dyn Operation, setup: &Setup) -> Result<Update>;
+    fn cutouts<'a>(
+        &self,
+        operation: &dyn Operation,
+        buffer: &'a gst::BufferRef,
+        reporter: &Reporter,
+    ) -> Option<Result<Cutouts<'a>>>;
     fn annotate(&self, operation: &dyn Operation, buffer: &mut gst::BufferRef) -> Result<()>;
 }
 
@@ -90,6 +97,15 @@ impl<T: FilterImpl> ErasedFilter for T {
     fn update(&self, operation: &mut dyn Operation, setup: &Setup) -> Result<Update> {
         let operation = (operation as &mut dyn Any).downcast_mut().expect(OWN_OPERATION);
         T::update(operation, &self.settings().get(Stage::Active), setup)
+    }
+
+    fn cutouts<'a>(
+        &self,
+        operation: &dyn Operation,
+        buffer: &'a gst::BufferRef,
+        reporter: &Reporter,
+    ) -> Option<Result<Cutouts<'a>>> {
+        T::cutouts((operation as &dyn Any).downcast_ref().expect(OWN_OPERATION), buffer, reporter)
     }
 
     fn annotate(&self, operation: &dyn Operation, buffer: &mut gst::BufferRef) -> Result<()> {

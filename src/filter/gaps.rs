@@ -1,15 +1,18 @@
-//! Empty buffers that are flagged `GAP`. They hold no frame, so they go on as the event that says the same.
+//! Stretches of time with no frame, which go downstream as gap events.
 
 use gst::prelude::*;
 use gst_base::prelude::*;
 
 use super::Filter;
 
-/// Returns whether the buffer was such a gap.
-pub(super) fn push_if_empty_gap(element: &Filter, buffer: &gst::BufferRef) -> bool {
-    let is_empty_gap = buffer.flags().contains(gst::BufferFlags::GAP) && buffer.size() == 0;
-    if let Some(start) = buffer.pts().filter(|_| is_empty_gap) {
+/// An empty buffer that is flagged `GAP` holds no frame.
+pub(super) fn is_empty_gap(buffer: &gst::BufferRef) -> bool {
+    buffer.flags().contains(gst::BufferFlags::GAP) && buffer.size() == 0
+}
+
+/// Says that nothing comes for the time of this buffer, if it has a time.
+pub(super) fn push_in_place_of(element: &Filter, buffer: &gst::BufferRef) {
+    if let Some(start) = buffer.pts() {
         element.src_pad().push_event(gst::event::Gap::builder(start).duration(buffer.duration()).build());
     }
-    is_empty_gap
 }

@@ -5,6 +5,7 @@
 
 mod allocation;
 mod base;
+mod batch;
 mod caps_query;
 mod controllers;
 mod cuda_offer;
@@ -23,6 +24,7 @@ mod stream;
 use gst::prelude::*;
 use gst_base::subclass::prelude::*;
 
+pub use batch::Cutouts;
 pub use direction::{VideoDirection, VideoDirectionImpl};
 pub use property::{ElementSettings, Property};
 pub use settings::{Stage, StagedSettings};
@@ -30,6 +32,7 @@ pub use stream::Setup;
 
 use crate::error::Result;
 use crate::ops::{Operation, Update};
+use crate::report::Reporter;
 use erased::ErasedFilter;
 
 glib::wrapper! {
@@ -100,6 +103,15 @@ pub trait FilterImpl: BaseTransformImpl + ObjectSubclass<Type: IsA<Filter>> {
     fn update(operation: &mut Self::Operation, settings: &Self::Settings, setup: &Setup) -> Result<Update> {
         *operation = Self::build(settings, setup)?;
         Ok(Update::Rebuilt)
+    }
+
+    /// An element that makes any number of outputs of a frame says here which. Others make one, and return `None`.
+    fn cutouts<'a>(
+        _operation: &Self::Operation,
+        _buffer: &'a gst::BufferRef,
+        _reporter: &Reporter,
+    ) -> Option<Result<Cutouts<'a>>> {
+        None
     }
 
     /// Adds the element's own metas to the outgoing buffer.

@@ -24,6 +24,12 @@ pub struct Property<S> {
     setter: Setter<S>,
 }
 
+/// A string property's value. The bindings would panic on text that is not UTF-8.
+pub(super) fn text_in(value: &Value) -> Option<String> {
+    let text = value.get::<Option<&glib::GStr>>().ok().flatten();
+    text.map(|text| String::from_utf8_lossy(text.as_bytes()).into_owned())
+}
+
 impl<S: Default + 'static> Property<S> {
     /// For a property that is not simply one field.
     pub fn with_accessors<T: Into<Value> + for<'a> FromValue<'a> + 'static>(
@@ -88,6 +94,26 @@ impl<S: Default + 'static> Property<S> {
             move |settings| gst::Array::new(field(settings).iter().copied()),
             move |settings, new: gst::Array| *field(settings) = new.iter().filter_map(|n| n.get().ok()).collect(),
         )
+    }
+
+    /// Null counts as empty.
+    pub fn text(name: &str, field: Field<S, String>, blurb: &str) -> Self {
+        let default = field(&mut S::default()).clone();
+        Self {
+            spec: glib::ParamSpecString::builder(name).default_value(&*default).blurb(blurb).mutable_playing().build(),
+            getter: Box::new(move |settings| field(settings).to_value()),
+            setter: Box::new(move |settings, value| *field(settings) = text_in(value).unwrap_or_default()),
+        }
+    }
+
+    /// The same property, of an element that has these settings among its own.
+    pub fn within<Outer: 'static>(self, part: Field<Outer, S>) -> Property<Outer> {
+        let Self { spec, getter, setter } = self;
+        Property {
+            spec,
+            getter: Box::new(move |outer| getter(part(outer))),
+            setter: Box::new(move |outer, value| setter(part(outer), value)),
+        }
     }
 
     /// Also calls `note` whenever the property is set, for one that acts differently until then.

@@ -6,8 +6,8 @@ use gst::subclass::prelude::*;
 use gst_base::prelude::*;
 use gst_video::prelude::*;
 
-use super::metas::{self, Change};
-use super::{Filter, Stage};
+use super::metas::{Change, Inheritance};
+use super::{Cutouts, Filter, Stage, batch};
 use crate::device::Queues;
 use crate::error::{Result, get_or_try};
 use crate::flow::{Flow, HostConversion, InputFrame, applied_crop};
@@ -23,6 +23,14 @@ pub struct Setup<'a> {
     pub output: &'a FrameInfo,
     pub input_caps: &'a gst::Caps,
     pub output_caps: &'a gst::Caps,
+}
+
+/// What an element makes of one frame.
+pub(super) enum Output {
+    Frame(gst::Buffer),
+    Batch(gst::BufferList),
+    /// The input had no regions.
+    NothingOf(gst::Buffer),
 }
 
 pub(super) struct Stream {
@@ -92,15 +100,18 @@ impl Stream {
         Ok(())
     }
 
-    pub fn process(&mut self, element: &Filter, buffer: gst::Buffer) -> Result<gst::Buffer> {
+    pub fn process(&mut self, element: &Filter, buffer: gst::Buffer) -> Result<Output> {
         if self.is_passthrough && !self.has_unwanted_padding(element, &buffer) {
-            return Ok(buffer);
+            return Ok(Output::Frame(buffer));
         }
         let work = get_or_try(&mut self.work, || Work::new(element, &self.caps))?;
         if element.subclass().only_inspects() {
-            work.inspect(element, buffer)
-        } else {
-            work.transform(element, &buffer)
+            return work.inspect(element, buffer).map(Output::Frame);
+        }
+        match element.subclass().cutouts(&*work.operation, &buffer, &element.imp().reporter).transpose()? {
+            None => work.make_frame(element, &buffer).map(Output::Frame),
+            Some(cutouts) if cutouts.regions.is_empty() => Ok(Output::NothingOf(buffer.clone())),
+            Some(cutouts) => work.make_batch(element, &buffer, &cutouts).map(Output::Batch),
         }
     }
 
@@ -156,22 +167,35 @@ impl Work {
         self.operation.geometry().unwrap_or(Geometry::whole(self.input.sides()))
     }
 
-    fn transform(&mut self, element: &Filter, input: &gst::BufferRef) -> Result<gst::Buffer> {
-        let (geometry, Self { input: info, flow, operation, before, after }) = (self.geometry(), self);
+    /// Returns the memory in which the outputs lie back to back, as the kernels write them.
+    fn transform(&mut self, input: &gst::BufferRef, geometries: &[Geometry]) -> Result<gst::Memory> {
+        let Self { input: info, flow, operation, before, .. } = self;
         let readable = before.as_mut().map(|before| before.convert(input, info)).transpose()?;
-        let geometries = &[operation.geometry_of_field(is_bottom_field(input)).unwrap_or(geometry)];
         let frame = InputFrame { buffer: readable.as_deref().unwrap_or(input), info, geometries };
-        let memory = flow.transform(&[frame], |launches, pictures| operation.enqueue(launches, &pictures[0]))?;
+        flow.transform(&[frame], |launches, pictures| operation.enqueue_list(launches, pictures))
+    }
+
+    fn make_frame(&mut self, element: &Filter, input: &gst::BufferRef) -> Result<gst::Buffer> {
+        let geometry = self.geometry();
+        let between_buffers = self.operation.geometry_of_field(is_bottom_field(input)).unwrap_or(geometry);
         let mut buffer = gst::Buffer::new();
-        buffer.make_mut().append_memory(memory);
-        if let Some(after) = after {
+        buffer.make_mut().append_memory(self.transform(input, &[between_buffers])?);
+        if let Some(after) = &mut self.after {
             buffer.make_mut().set_flags(input.flags());
-            buffer = after.convert(&buffer, &flow.output)?;
+            buffer = after.convert(&buffer, &self.flow.output)?;
         }
-        let change = Change { from: info, to: &flow.output, geometry: &geometry };
-        metas::carry_over(input, buffer.make_mut(), &change, &element.imp().reporter)?;
-        element.subclass().annotate(&**operation, buffer.make_mut())?;
+        let change = Change { from: &self.input, to: &self.flow.output, geometry: &geometry };
+        Inheritance::of(input, &self.input).pass_to(buffer.make_mut(), &change, &element.imp().reporter)?;
+        element.subclass().annotate(&*self.operation, buffer.make_mut())?;
         Ok(buffer)
+    }
+
+    fn make_batch(&mut self, element: &Filter, input: &gst::BufferRef, cutouts: &Cutouts) -> Result<gst::BufferList> {
+        let (mut memory, to) = (self.transform(input, &cutouts.geometries)?, &self.flow.output);
+        if let Some(after) = &mut self.after {
+            memory = after.convert_all(batch::frames_in(&memory, to.size), to)?;
+        }
+        batch::into_list(input, &memory, cutouts, [&self.input, to], &element.imp().reporter)
     }
 
     fn inspect(&mut self, element: &Filter, mut buffer: gst::Buffer) -> Result<gst::Buffer> {

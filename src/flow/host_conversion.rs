@@ -75,6 +75,19 @@ impl HostConversion {
         }
         Ok(converted)
     }
+
+    /// Converts progressive frames into one memory, where they lie back to back.
+    pub fn convert_all(
+        &mut self,
+        buffers: impl Iterator<Item = gst::Buffer>,
+        plain: &FrameInfo,
+    ) -> Result<gst::Memory> {
+        let mut all = Vec::new();
+        for buffer in buffers {
+            all.extend_from_slice(&self.convert(&buffer, plain)?.map_readable().map_err(failed)?);
+        }
+        Ok(gst::Memory::from_mut_slice(all))
+    }
 }
 
 fn zeros(size: usize) -> Result<Vec<u8>> {

@@ -185,7 +185,7 @@ impl Flow {
             work.join(&input.finish()?);
         }
         self.in_flight.push_back(work);
-        Ok(memory::wrap(lease))
+        Ok(memory::wrap(Arc::new(lease)))
     }
 
     fn count_outputs(&self, frames: &[InputFrame]) -> Result<usize> {

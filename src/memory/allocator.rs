@@ -1,6 +1,7 @@
 //! Leased storage as a `GstMemory`.
 
 use std::ptr;
+use std::sync::Arc;
 
 use glib::translate::{ToGlibPtr, from_glib_full};
 use gst::ffi;
@@ -25,29 +26,38 @@ static ALLOCATOR: Lazy<gst::Allocator> = Lazy::new(|| {
 struct Memory {
     base: ffi::GstMemory,
     /// `None` in a sub-memory, whose parent has it.
-    lease: Option<Lease>,
+    lease: Option<Arc<Lease>>,
 }
 
-pub fn wrap(lease: Lease) -> gst::Memory {
+pub fn wrap(lease: Arc<Lease>) -> gst::Memory {
     let size = lease.storage().size;
     // SAFETY: there is no parent, and the new memory's one reference passes to the wrapper.
     unsafe { from_glib_full(new_memory(Some(lease), ptr::null_mut(), size, 0, size)) }
 }
 
+/// Another memory with the same bytes, which has no sub-memories yet. The plugin's own bytes are not copied.
+pub fn twin_of(memory: &gst::MemoryRef) -> gst::Memory {
+    own_lease(memory).map_or_else(|| memory.copy(), |lease| wrap(lease.clone()))
+}
+
 /// The storage behind one of the plugin's memories.
 pub fn storage_of(memory: &gst::MemoryRef) -> Option<&Storage> {
+    own_lease(memory).map(|lease| lease.storage())
+}
+
+fn own_lease(memory: &gst::MemoryRef) -> Option<&Arc<Lease>> {
     if memory.allocator() != Some(&*ALLOCATOR) {
         return None;
     }
     // SAFETY: it is one of ours, and the borrow keeps it alive.
-    unsafe { lease_of(memory.as_mut_ptr()) }.map(Lease::storage)
+    unsafe { lease_of(memory.as_mut_ptr()) }
 }
 
 /// # Safety
 ///
 /// `parent` must be null or a live memory of this allocator.
 unsafe fn new_memory(
-    lease: Option<Lease>,
+    lease: Option<Arc<Lease>>,
     parent: *mut ffi::GstMemory,
     capacity: usize,
     offset: usize,
@@ -71,7 +81,7 @@ unsafe fn root_of(memory: *mut ffi::GstMemory) -> *mut ffi::GstMemory {
     if parent.is_null() { memory } else { parent }
 }
 
-unsafe fn lease_of<'a>(memory: *mut ffi::GstMemory) -> Option<&'a Lease> {
+unsafe fn lease_of<'a>(memory: *mut ffi::GstMemory) -> Option<&'a Arc<Lease>> {
     // SAFETY: the root is a `Memory`, and lives at least as long as `memory`.
     unsafe { (*root_of(memory).cast::<Memory>()).lease.as_ref() }
 }

@@ -6,7 +6,7 @@ mod recycler;
 mod state;
 mod storage;
 
-pub use allocator::{storage_of, wrap};
+pub use allocator::{storage_of, twin_of, wrap};
 pub use pool::Pool;
 pub use recycler::Recycler;
 pub use storage::{Reading, Storage, Writing};

@@ -16,6 +16,8 @@ use crate::report::Reporter;
 
 /// Spare storage that stays unused this long is freed.
 const SPARE_LIFETIME: Duration = Duration::from_secs(5);
+/// Storage serves a batch that fills at least one part in this many.
+const MOST_OVERSIZE: usize = 4;
 /// Outputs are normally downloaded at once. That stops after this many in a row that nobody mapped.
 const UNMAPPED_LIMIT: u32 = 2;
 
@@ -38,8 +40,9 @@ impl Recycler {
     pub fn lease(self: &Arc<Self>, queues: &Arc<Queues>, frames: usize) -> Lease {
         let size = frames * self.frame_size;
         let mut spares = self.spares.lock();
-        let newest =
-            spares.iter().rposition(|(storage, _)| storage.capacity >= size).and_then(|index| spares.remove(index));
+        // A small batch that an app holds on to must not keep the storage of a large one from being reused.
+        let fits = |storage: &Storage| (size..=size.saturating_mul(MOST_OVERSIZE)).contains(&storage.capacity);
+        let newest = spares.iter().rposition(|(storage, _)| fits(storage)).and_then(|index| spares.remove(index));
         let _stale = spares.pop_front_if(|(_, since)| since.elapsed() > SPARE_LIFETIME);
         drop(spares);
         let mut storage = newest.map(|(storage, _)| storage).unwrap_or_else(|| {

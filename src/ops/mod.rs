@@ -71,6 +71,11 @@ pub trait Operation: Any + Send {
     }
 
     fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()>;
+
+    /// Makes all the pictures of a job. Only an operation that implements this is given more than one.
+    fn enqueue_list(&mut self, launches: &mut Launches, pictures: &[Picture]) -> Result<()> {
+        self.enqueue(launches, &pictures[0])
+    }
 }
 
 /// How an operation has followed a change of settings.

@@ -33,6 +33,11 @@ pub struct Crop {
 }
 
 impl Crop {
+    /// The crop that leaves this rectangle of a frame, within which it must lie.
+    pub(crate) fn around(Rect { x, y, width, height }: Rect, frame: (u32, u32)) -> Self {
+        Self { left: x, right: frame.0 - x - width, top: y, bottom: frame.1 - y - height }
+    }
+
     /// What is left of a frame of this size.
     pub(crate) fn of(&self, (width, height): (u32, u32)) -> Result<Rect> {
         let Self { left, right, top, bottom } = *self;

@@ -11,7 +11,7 @@ import numpy as np
 
 from elements import Array, run, shaped_like
 
-# What was compared, the plugin's result, cv2's, the largest difference allowed, and a rotation of hue or 0.
+# What was compared, the plugin's result, cv2's, the largest difference allowed, and a turn of hue or 0.
 Comparison = tuple[str, Array, Array, float, int]
 
 rng = np.random.default_rng(1)
@@ -20,10 +20,10 @@ DEEP = rng.integers(0, 65536, (512, 512, 3), "u2")
 FLOATS = rng.random((512, 512, 3), "f4")
 
 
-def converted(picture: Array, source: str, target: str, code: str, limit: float, rotation: int = 0) -> Comparison:
+def converted(picture: Array, source: str, target: str, code: str, limit: float, turn: int = 0) -> Comparison:
     theirs = cv2.cvtColor(picture, getattr(cv2, f"COLOR_{code}"))
     sample, _ = run(picture, source, f"gpucolorconvert ! video/x-raw,format={target}")
-    return f"`{source}` → `{target}`", shaped_like(sample, theirs), theirs, limit, rotation
+    return f"`{source}` → `{target}`", shaped_like(sample, theirs), theirs, limit, turn
 
 
 def conversions() -> Iterator[Comparison]:
@@ -66,10 +66,10 @@ def main() -> int:
     print(f"cv2 {cv2.__version__}\n\n| Operation | Largest difference | Samples that differ |\n|---|--:|--:|")
     failed = False
     for comparisons in (conversions(), filters()):
-        for name, ours, theirs, limit, rotation in comparisons:
+        for name, ours, theirs, limit, turn in comparisons:
             difference = abs(ours.astype(np.result_type(ours, "i4")) - theirs)
-            if rotation:
-                difference[..., 0] = np.minimum(difference[..., 0], rotation - difference[..., 0])
+            if turn:
+                difference[..., 0] = np.minimum(difference[..., 0], turn - difference[..., 0])
             largest, share = difference.max(), np.count_nonzero(difference) / difference.size
             print(f"| {name} | {largest:.2g} | {share:.2%} |" + ("" if largest <= limit else f" over {limit}"))
             failed |= not largest <= limit

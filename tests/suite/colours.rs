@@ -28,8 +28,8 @@ fn equals(exact: [f64; 3], output: &[u8]) -> bool {
 fn integer_models_are_exact_for_every_colour() {
     for name in ["GRAY8", "YCrCb", "XYZ", "HSV", "HSV_FULL"] {
         init();
-        let Spec { model, rotation, .. } = Spec::of(name);
-        check_all_triples("RGB", name, |rgb, output| equals(encode(model, rgb, 255.0, rotation), output));
+        let Spec { model, hue_range, .. } = Spec::of(name);
+        check_all_triples("RGB", name, |rgb, output| equals(encode(model, rgb, 255.0, hue_range), output));
         if matches!(model, Model::YCrCb | Model::Xyz) {
             check_all_triples(name, "RGB", |pixel, output| equals(decode(model, pixel, 255.0), output));
         }
@@ -41,18 +41,18 @@ fn hue_models_round_to_nearest_for_every_colour() {
     const NEAR: f64 = 0.501;
     for name in ["HSV", "HSV_FULL", "HLS", "HLS_FULL"] {
         init();
-        let Spec { model, rotation, .. } = Spec::of(name);
+        let Spec { model, hue_range, .. } = Spec::of(name);
         check_all_triples(name, "RGB", |[hue, b, c], output| {
-            let exact = decode(model, [hue * 360.0 / rotation, b / 255.0, c / 255.0], 1.0);
+            let exact = decode(model, [hue * 360.0 / hue_range, b / 255.0, c / 255.0], 1.0);
             output.iter().zip(exact).all(|(&got, exact)| (f64::from(got) - 255.0 * exact).abs() < NEAR)
         });
         if model == Model::Hls {
             check_all_triples("RGB", name, |rgb, output| {
                 let [hue, lightness, saturation] = encode(model, rgb.map(|value| value / 255.0), 1.0, 360.0);
                 let [h, l, s] = [0, 1, 2].map(|c| f64::from(output[c]));
-                let distance = (h - hue * rotation / 360.0).abs();
-                h < rotation
-                    && distance.min(rotation - distance) < NEAR
+                let distance = (h - hue * hue_range / 360.0).abs();
+                h < hue_range
+                    && distance.min(hue_range - distance) < NEAR
                     && (l - 255.0 * lightness).abs() < NEAR
                     && (s - 255.0 * saturation).abs() < NEAR + 0.01
             });

@@ -66,6 +66,7 @@ fn both_paths_give_the_same_bytes_through_size_changes() {
     let jobs = [
         TO_RGB,
         "gpucolorconvert name=it device=DEVICE ! video/x-raw,format={NV12,P010_10LE}",
+        "gpuregioncrop name=it device=DEVICE regions=tiles tile-width=400 ! video/x-raw,format=RGB,width=200",
         "gpupyrdown name=it device=DEVICE",
         "gpuintegral name=it device=DEVICE",
         "gpublobdetect name=it device=DEVICE ! gpupyrup device=DEVICE",

@@ -129,7 +129,7 @@ fn distance(a: &Frame, b: &Frame) -> f64 {
     (squares.sum::<f64>() / a.bytes.len() as f64).sqrt()
 }
 
-const THEIRS_ENDED: &str = "videoconvert has had its rotation";
+const THEIRS_ENDED: &str = "videoconvert has had its turn";
 
 /// Prints where the two choose differently. Returns how many inputs `videoconvert` got through.
 fn compare(name: &str, neighbour: &Neighbour, inputs: &[&str]) -> usize {

@@ -26,6 +26,7 @@ mod mosaics;
 mod negotiation;
 mod neighbours;
 mod pyramids;
+mod regions;
 mod rig;
 mod scaling;
 mod scaling_context;

@@ -7,7 +7,7 @@ use crate::support::mosaic::demosaiced;
 use crate::support::picture::{Grid, Picture, assert_close};
 
 /// The caps and buffer of a mosaic whose format has this many bits.
-fn mosaic(format: &str, bits: u32, samples: &Grid) -> (gst::Caps, gst::Buffer) {
+pub fn mosaic(format: &str, bits: u32, samples: &Grid) -> (gst::Caps, gst::Buffer) {
     let (width, height) = (samples.width, samples.height);
     let mut bytes = Vec::new();
     for (x, y) in (0..height).flat_map(|y| (0..width.next_multiple_of(4)).map(move |x| (x, y))) {

@@ -100,6 +100,11 @@ fn scalings() {
 }
 
 #[test]
+fn scalings_of_regions() {
+    crate::regions::check_random_regions("NV12,chroma-site=mpeg2", "RGBP_F32LE", 4, 50, &mut seeded(138));
+}
+
+#[test]
 fn packed_formats_and_mosaics() {
     let mut rng = seeded(137);
     for (from, to) in [("v210", "NV12_4L4"), ("NV12_64Z32", "NV12_10LE40"), ("RGB8P", "IYU1")] {

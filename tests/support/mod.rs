@@ -8,5 +8,6 @@ pub mod frame;
 pub mod light;
 pub mod mosaic;
 pub mod picture;
+pub mod regions;
 pub mod scale;
 pub mod spec;

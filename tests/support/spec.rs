@@ -23,7 +23,7 @@ pub struct Spec {
     /// For each channel in the model's order, then alpha.
     pub bits: Vec<u32>,
     pub float: bool,
-    pub rotation: f64,
+    pub hue_range: f64,
     pub subsampling: (usize, usize),
     /// `None` for an added format.
     pub standard: Option<VideoFormatInfo>,
@@ -44,7 +44,7 @@ impl Spec {
             model: model.into_iter().find(|(is, _)| *is).unwrap().1,
             bits: if info.has_palette() { vec![8; 4] } else { info.depth().to_vec() },
             float: false,
-            rotation: 0.0,
+            hue_range: 0.0,
             subsampling: if info.is_yuv() { (1 << info.w_sub()[1], 1 << info.h_sub()[1]) } else { (1, 1) },
             standard: Some(info),
             places: Vec::new(),
@@ -77,7 +77,11 @@ impl Spec {
                 .1,
             bits: if has("1555") { vec![5, 5, 5, 1] } else { vec![bits.map_or(8, |(_, bits)| bits); places.len()] },
             float,
-            rotation: [(float, 360.0), (has("_FULL"), 256.0), (true, 180.0)].into_iter().find(|(is, _)| *is).unwrap().1,
+            hue_range: [(float, 360.0), (has("_FULL"), 256.0), (true, 180.0)]
+                .into_iter()
+                .find(|(is, _)| *is)
+                .unwrap()
+                .1,
             subsampling: (1, 1),
             standard: None,
             places,

@@ -1,28 +1,50 @@
 //! `gpucolorconvert` converts any format to any other, as the caps ask. `gpuconvertscale` also crops, rotates,
-//! resizes, pads and normalises. They are one implementation, the first with its geometry fixed.
+//! resizes, pads and normalises. They are one implementation, the first with its geometry fixed. `gpuregioncrop` in
+//! `regioncrop/` shares their settings, their negotiation and their conversion.
 //!
 //! ```text
 //! gst-launch-1.0 videotestsrc ! video/x-raw,format=NV12 ! gpucolorconvert ! video/x-raw,format=BGR ! fakesink
 //! gst-launch-1.0 videotestsrc ! gpuconvertscale fit=contain ! video/x-raw,format=RGBP_F32LE,width=640,height=640 ! fakesink
 //! ```
 
+/// `BaseTransformImpl`'s methods, for an element that has `OrientationTags` in its field `tags`.
+macro_rules! follows_orientation_tags {
+    () => {
+        fn sink_event(&self, event: gst::Event) -> bool {
+            self.parent_sink_event(self.tags.follow(&self.settings, event))
+        }
+
+        fn submit_input_buffer(
+            &self,
+            is_discont: bool,
+            buffer: gst::Buffer,
+        ) -> Result<gst::FlowSuccess, gst::FlowError> {
+            let submitted = self.parent_submit_input_buffer(is_discont, buffer)?;
+            self.tags.resend_if_untrue(&self.settings, self.obj().upcast_ref());
+            Ok(submitted)
+        }
+    };
+}
+
 mod config;
 mod negotiation;
 mod offers;
 mod orientation;
 mod properties;
+mod regioncrop;
 mod settings;
 
 use gst::prelude::*;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 
+pub use regioncrop::GpuRegionCrop;
+
 use crate::caps;
 use crate::error::{Result, require};
 use crate::filter::{FilterImpl, Setup, StagedSettings, VideoDirection, VideoDirectionImpl};
-use crate::format::MAX_SIDE;
+use crate::format::{FrameInfo, MAX_SIDE};
 use crate::ops::{FramedConvert, Update};
-use crate::resize::Framing;
 use negotiation::Negotiation;
 use orientation::OrientationTags;
 use settings::Settings;
@@ -64,16 +86,7 @@ impl BaseTransformImpl for ColorConvert {
 
 impl BaseTransformImpl for ConvertScale {
     makes_new_frames!();
-
-    fn sink_event(&self, event: gst::Event) -> bool {
-        self.parent_sink_event(self.tags.follow(&self.settings, event))
-    }
-
-    fn submit_input_buffer(&self, is_discont: bool, buffer: gst::Buffer) -> Result<gst::FlowSuccess, gst::FlowError> {
-        let submitted = self.parent_submit_input_buffer(is_discont, buffer)?;
-        self.tags.resend_if_untrue(&self.settings, self.obj().upcast_ref());
-        Ok(submitted)
-    }
+    follows_orientation_tags!();
 }
 
 macro_rules! converter {
@@ -93,7 +106,7 @@ macro_rules! converter {
                 from: gst::PadDirection,
                 given: &gst::StructureRef,
             ) -> Vec<gst::Structure> {
-                offers::other_caps(settings, from, given)
+                offers::other_caps(settings, from, given, offers::Fields::Kept)
             }
 
             fn choose_output(&self, settings: &Self::Settings, input: &gst::Caps, options: gst::Caps) -> gst::Caps {
@@ -129,11 +142,7 @@ macro_rules! converter {
             }
 
             fn update(convert: &mut FramedConvert, settings: &Self::Settings, setup: &Setup) -> Result<Update> {
-                convert.update(
-                    setup.queues,
-                    settings.for_conversion()?,
-                    &settings.framing().unwrap_or(Framing::UNCHANGED),
-                )
+                convert.update(setup.queues, settings.for_conversion()?, &settings.framing_or_unchanged())
             }
         }
     };
@@ -142,19 +151,18 @@ macro_rules! converter {
 converter!(ColorConvert, resizes: false);
 converter!(ConvertScale, resizes: true);
 
-fn build<const RESIZES: bool>(settings: &Settings<RESIZES>, setup: &Setup) -> Result<FramedConvert> {
-    let Setup { queues, input, output, .. } = setup;
+fn check_output_size(output: &FrameInfo) -> Result<()> {
     require!(
         output.width.max(output.height) <= MAX_SIDE,
         "The output is {output}, and a side may be at most {MAX_SIDE}"
     );
-    FramedConvert::new(
-        queues,
-        input,
-        output,
-        settings.for_conversion()?,
-        &settings.framing().unwrap_or(Framing::UNCHANGED),
-    )
+    Ok(())
+}
+
+fn build<const RESIZES: bool>(settings: &Settings<RESIZES>, setup: &Setup) -> Result<FramedConvert> {
+    let Setup { queues, input, output, .. } = setup;
+    check_output_size(output)?;
+    FramedConvert::new(queues, input, output, settings.for_conversion()?, &settings.framing_or_unchanged())
 }
 
 /// An app that moves a window one property at a time may pass through a crop that leaves nothing.

@@ -4,12 +4,22 @@ use super::settings::Settings;
 use crate::caps;
 use crate::format::{Format, Model};
 
+/// What becomes of an interlaced frame that is resized.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fields {
+    /// Its fields are kept apart where that is possible.
+    Kept,
+    /// It is always taken as one progressive picture.
+    Merged,
+}
+
 pub fn other_caps<const RESIZES: bool>(
     settings: &Settings<RESIZES>,
     direction: gst::PadDirection,
     structure: &gst::StructureRef,
+    fields: Fields,
 ) -> Vec<gst::Structure> {
-    let mut offers = raw_offers(settings, direction, structure);
+    let mut offers = raw_offers(settings, direction, structure, fields);
     if direction == gst::PadDirection::Src {
         let mut bayer = offers.clone();
         for offer in &mut bayer {
@@ -25,6 +35,7 @@ fn raw_offers<const RESIZES: bool>(
     settings: &Settings<RESIZES>,
     direction: gst::PadDirection,
     structure: &gst::StructureRef,
+    fields: Fields,
 ) -> Vec<gst::Structure> {
     let is_input = direction == gst::PadDirection::Sink;
     let can_normalise = |format: &Format| format.is_float() && matches!(format.model, Model::Rgb | Model::Grey);
@@ -50,7 +61,7 @@ fn raw_offers<const RESIZES: bool>(
         false => structure
             .can_intersect(&gst::Structure::builder(structure.name()).field("interlace-mode", "progressive").build()),
     };
-    [(!framing.swaps_axes()).then_some(other), may_be_progressive.then_some(progressive)]
+    [(fields == Fields::Kept && !framing.swaps_axes()).then_some(other), may_be_progressive.then_some(progressive)]
         .into_iter()
         .flatten()
         .collect()

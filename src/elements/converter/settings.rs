@@ -119,6 +119,10 @@ impl<const RESIZES: bool> Settings<RESIZES> {
         RESIZES.then_some(Framing { orientation, ..self.framing })
     }
 
+    pub fn framing_or_unchanged(&self) -> Framing {
+        self.framing().unwrap_or(Framing::UNCHANGED)
+    }
+
     pub fn normalises(&self) -> bool {
         self.mean.iter().any(|&mean| mean != 0.0) || self.std.iter().any(|&deviation| deviation != 1.0)
     }

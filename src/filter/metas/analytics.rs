@@ -1,6 +1,6 @@
-//! Moving the detections in a `GstAnalyticsRelationMeta`, which GStreamer has from 1.24 on.
+//! Reading, writing and moving the detections in a `GstAnalyticsRelationMeta`, which GStreamer has from 1.24 on.
 //!
-//! The library copies the meta, with its classifications, tracks and relations. Each box in the copy is then replaced.
+//! To move them, the library copies the meta, with its classifications, tracks and relations. Each box in the copy is then replaced.
 //! That is done on every version, because 1.24 and 1.26 can only resize boxes and 1.28 does not mirror their angles.
 
 #![allow(clippy::too_many_arguments, reason = "the library's functions have them")]
@@ -15,7 +15,7 @@ use gst::meta::MetaTransformCopy;
 use once_cell::sync::Lazy;
 
 use super::{AnyMeta, Change, transforms};
-use crate::geometry::SourceMap;
+use crate::geometry::{Edges, Rect, SourceMap};
 
 /// `GstAnalyticsMtd`: one entry of a relation meta, such as a detection.
 #[repr(C)]
@@ -29,6 +29,9 @@ type EntryType = usize;
 #[derive(WrapperApi)]
 struct Library {
     gst_buffer_add_analytics_relation_meta: unsafe extern "C" fn(buffer: *mut GstBuffer) -> *mut GstMeta,
+    /// The two sizes are the entries and the bytes to make room for.
+    gst_buffer_add_analytics_relation_meta_full:
+        unsafe extern "C" fn(buffer: *mut GstBuffer, sizes: &[usize; 2]) -> *mut GstMeta,
     gst_buffer_get_analytics_relation_meta: unsafe extern "C" fn(buffer: *mut GstBuffer) -> *mut GstMeta,
     gst_analytics_relation_get_length: unsafe extern "C" fn(meta: *mut GstMeta) -> usize,
     gst_analytics_relation_meta_get_mtd_data: unsafe extern "C" fn(meta: *mut GstMeta, id: c_uint) -> *mut c_void,
@@ -83,24 +86,39 @@ struct Library {
     >,
 }
 
-/// It is first needed when a buffer has such a meta, so the process has loaded it already.
+/// A relation meta takes memory for each pair of its entries, so no more than this many are added to one.
+const MOST_ADDED_DETECTIONS: usize = 1024;
+/// Somewhat more than the library takes to store one detection.
+const DETECTION_BYTES: usize = 64;
+
 static LIBRARY: Lazy<Option<Container<Library>>> =
     // SAFETY: the functions above are declared as in the library's headers.
     Lazy::new(|| unsafe { Container::load("libgstanalytics-1.0.so.0") }.ok());
 
 #[derive(Default)]
-struct Detection {
-    label: GQuark,
+pub(super) struct Detection {
+    pub label: GQuark,
     x: i32,
     y: i32,
     width: i32,
     height: i32,
     /// In radians, about the box's centre.
     angle: f32,
-    confidence: f32,
+    pub confidence: f32,
 }
 
 impl Detection {
+    /// The upright rectangle around the box.
+    pub fn bounds(&self) -> Edges {
+        let [x, y, width, height] = [self.x, self.y, self.width, self.height].map(f64::from);
+        let (sin, cos) = f64::from(self.angle).sin_cos();
+        let spans = [(x, width, height), (y, height, width)];
+        spans.map(|(start, own, other)| {
+            let growth = (own * cos.abs() + other * sin.abs() - own) / 2.0;
+            [start - growth, start + own + growth]
+        })
+    }
+
     /// A box is not clipped to the picture, and one that was cut away keeps its id and relations, as in GStreamer 1.28.
     fn moved(self, forwards: &SourceMap) -> Self {
         let span = |start: i32, length: i32| [f64::from(start), f64::from(start) + f64::from(length)];
@@ -116,21 +134,49 @@ pub(super) fn is_relation_meta(meta: &AnyMeta) -> bool {
     meta.api().name() == "GstAnalyticsRelationMetaAPI"
 }
 
+/// The detections in all of the buffer's relation metas, each with its id.
+pub(super) fn detections_on(buffer: &gst::BufferRef) -> impl Iterator<Item = (c_uint, Detection)> {
+    let metas = buffer.iter_meta::<gst::Meta>().filter(is_relation_meta);
+    metas.filter_map(|meta| Some((LIBRARY.as_ref()?, meta.as_ptr().cast_mut()))).flat_map(|(library, meta)| {
+        // SAFETY: the meta is a relation meta, which lives as long as the buffer is borrowed.
+        unsafe { library.detections_in(meta).map(|entry| (entry.id, library.read(&entry))) }
+    })
+}
+
+/// Adds a detection for each rectangle and confidence. Before GStreamer 1.24 this does nothing.
+pub fn add_detections(buffer: &mut gst::BufferRef, label: &str, found: impl ExactSizeIterator<Item = (Rect, f32)>) {
+    let count = found.len().min(MOST_ADDED_DETECTIONS);
+    let Some(library) = LIBRARY.as_ref().filter(|_| count > 0) else { return };
+    let label = glib::translate::IntoGlib::into_glib(glib::Quark::from_str(label));
+    // SAFETY: the buffer is writable, and owns the meta.
+    unsafe {
+        let mut meta = library.gst_buffer_get_analytics_relation_meta(buffer.as_mut_ptr());
+        if meta.is_null() {
+            let sizes = [count, count * DETECTION_BYTES];
+            meta = library.gst_buffer_add_analytics_relation_meta_full(buffer.as_mut_ptr(), &sizes);
+        }
+        for (rect, confidence) in found.take(count) {
+            let [x, y, width, height] = [rect.x, rect.y, rect.width, rect.height].map(u32::cast_signed);
+            let entry = &mut Entry { id: 0, meta };
+            library.gst_analytics_relation_meta_add_od_mtd(meta, label, x, y, width, height, confidence, entry);
+        }
+    }
+}
+
 /// Returns false if the meta has entries with positions of their own, such as masks, that the library cannot move.
 pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool {
     let Some(library) = &*LIBRARY else { return false };
     let (meta_in, forwards) = (meta.as_ptr().cast_mut(), change.geometry.map.inverse());
-    // SAFETY: the meta is a live relation meta, whose entries are numbered from 0. So is its copy on the writable output.
+    // SAFETY: the meta is a live relation meta. So is its copy on the writable output.
     unsafe {
-        let count = library.gst_analytics_relation_get_length(meta_in) as c_uint;
-        let entries = || (0..count).map(|id| Entry { id, meta: meta_in });
-        let detection_type = library.gst_analytics_od_mtd_get_mtd_type();
         let known_types = [
-            detection_type,
+            library.gst_analytics_od_mtd_get_mtd_type(),
             library.gst_analytics_cls_mtd_get_mtd_type(),
             library.gst_analytics_tracking_mtd_get_mtd_type(),
         ];
-        let is_copied = if entries().all(|entry| known_types.contains(&library.gst_analytics_mtd_get_mtd_type(&entry)))
+        let is_copied = if library
+            .entries_in(meta_in)
+            .all(|entry| known_types.contains(&library.gst_analytics_mtd_get_mtd_type(&entry)))
         {
             meta.transform(output, &MetaTransformCopy::new(..)).is_ok()
         } else {
@@ -140,7 +186,7 @@ pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Ch
         if !is_copied || meta_out.is_null() {
             return false;
         }
-        for entry in entries().filter(|entry| library.gst_analytics_mtd_get_mtd_type(entry) == detection_type) {
+        for entry in library.detections_in(meta_in) {
             library.overwrite(&Entry { id: entry.id, meta: meta_out }, &library.read(&entry).moved(&forwards));
         }
     }
@@ -148,6 +194,22 @@ pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Ch
 }
 
 impl Library {
+    /// # Safety
+    ///
+    /// Here and in `detections_in`, `meta` must be a relation meta that outlives the iterator.
+    unsafe fn entries_in(&self, meta: *mut GstMeta) -> impl Iterator<Item = Entry> {
+        // SAFETY: the caller vouches for the meta. Its entries are numbered from 0.
+        (0..unsafe { self.gst_analytics_relation_get_length(meta) } as c_uint).map(move |id| Entry { id, meta })
+    }
+
+    unsafe fn detections_in(&self, meta: *mut GstMeta) -> impl Iterator<Item = Entry> {
+        // SAFETY: the caller vouches for the meta.
+        unsafe {
+            let detection_type = self.gst_analytics_od_mtd_get_mtd_type();
+            self.entries_in(meta).filter(move |entry| self.gst_analytics_mtd_get_mtd_type(entry) == detection_type)
+        }
+    }
+
     /// # Safety
     ///
     /// `entry` must be a detection in a live meta.

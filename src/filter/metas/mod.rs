@@ -2,6 +2,7 @@
 
 mod analytics;
 mod field_flags;
+mod marked;
 mod overlays;
 mod regions;
 pub mod source_meta;
@@ -10,13 +11,16 @@ mod transforms;
 use gst::meta::MetaTransformCopy;
 use gst_video::video_meta::tags;
 use gst_video::{VideoCropMeta, VideoOverlayCompositionMeta, VideoRegionOfInterestMeta};
+use smallvec::SmallVec;
 
+pub use analytics::add_detections;
+pub use marked::Region;
 pub use regions::{BLOB, PYRAMID_LEVEL};
 
 use crate::error::{Error, Result};
 use crate::flow::applied_crop;
 use crate::format::FrameInfo;
-use crate::geometry::{Geometry, SourceMap};
+use crate::geometry::{Geometry, Rect, SourceMap};
 use crate::report::Reporter;
 
 type AnyMeta<'a> = gst::MetaRef<'a, gst::Meta>;
@@ -34,37 +38,79 @@ impl Change<'_> {
     }
 }
 
-/// A meta that cannot follow the change is dropped, with one warning for its kind.
-pub fn carry_over(
-    input: &gst::BufferRef,
-    output: &mut gst::BufferRef,
-    change: &Change,
-    reporter: &Reporter,
-) -> Result<()> {
-    input
-        .copy_into(output, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..)
-        .map_err(|error| Error::input(error.to_string()))?;
-    let crop = applied_crop(input, change.from);
-    field_flags::correct(output, change, crop);
-    for meta in input.iter_meta::<gst::Meta>() {
-        let is_applied_crop = crop.is_some() && meta.downcast_ref::<VideoCropMeta>().is_some();
-        if !is_applied_crop && !is_about_the_input_alone(&meta, change) && !follow(&meta, output, change) {
-            let name = meta.api().name().trim_end_matches("API");
-            reporter.warning_once(format!("{name} is dropped, because it cannot follow what is done to the picture"));
-        }
-    }
-    if change.moves_pixels() {
-        source_meta::add(output, change.geometry.map.then(&SourceMap::of(input).unwrap_or_default()));
-    }
-    Ok(())
+/// What the outputs of one input buffer inherit from it.
+pub struct Inheritance<'a> {
+    input: &'a gst::BufferRef,
+    /// The input's crop meta, if it was applied.
+    crop: Option<Rect>,
+    source: Option<SourceMap>,
+    metas: SmallVec<[AnyMeta<'a>; 4]>,
 }
 
-/// Whether the meta describes the input's memory, or something else that the output no longer has.
-fn is_about_the_input_alone(meta: &AnyMeta, change: &Change) -> bool {
+impl<'a> Inheritance<'a> {
+    pub fn of(input: &'a gst::BufferRef, from: &FrameInfo) -> Self {
+        Self::with_metas(input, from, |_| true)
+    }
+
+    /// For outputs that each show one region, and so get no other.
+    pub fn without_regions(input: &'a gst::BufferRef, from: &FrameInfo) -> Self {
+        let marks_regions = |meta: &AnyMeta| {
+            meta.downcast_ref::<VideoRegionOfInterestMeta>().is_some() || analytics::is_relation_meta(meta)
+        };
+        Self::with_metas(input, from, |meta| !marks_regions(meta))
+    }
+
+    fn with_metas(input: &'a gst::BufferRef, from: &FrameInfo, is_wanted: impl Fn(&AnyMeta) -> bool) -> Self {
+        let (crop, mut metas) = (applied_crop(input, from), SmallVec::new());
+        let is_applied_crop = |meta: &AnyMeta| crop.is_some() && meta.downcast_ref::<VideoCropMeta>().is_some();
+        let describes_memory = |meta: &AnyMeta| {
+            meta.has_tag::<gst::meta::tags::Memory>() || meta.has_tag::<gst::meta::tags::MemoryReference>()
+        };
+        let is_inherited = |meta: &AnyMeta| is_wanted(meta) && !is_applied_crop(meta) && !describes_memory(meta);
+        input.iter_meta::<gst::Meta>().filter(is_inherited).for_each(|meta| metas.push(meta));
+        Self { input, crop, source: SourceMap::of(input), metas }
+    }
+
+    /// A meta that cannot follow the change is dropped, with one warning for its kind.
+    pub fn pass_to(&self, output: &mut gst::BufferRef, change: &Change, reporter: &Reporter) -> Result<()> {
+        self.input
+            .copy_into(output, gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS, ..)
+            .map_err(|error| Error::input(error.to_string()))?;
+        field_flags::correct(output, change, self.crop);
+        for meta in &self.metas {
+            if !is_outdated_by(change, meta) && !follow(meta, output, change) {
+                let name = meta.api().name().trim_end_matches("API");
+                reporter
+                    .warning_once(format!("{name} is dropped, because it cannot follow what is done to the picture"));
+            }
+        }
+        if change.moves_pixels() {
+            source_meta::add(output, change.geometry.map.then(&self.source.unwrap_or_default()));
+        }
+        Ok(())
+    }
+
+    /// As `pass_to`, with the meta of the region that the output shows. It gets a source meta even if no pixel moved.
+    pub fn pass_to_cutout(
+        &self,
+        output: &mut gst::BufferRef,
+        change: &Change,
+        region: &Region,
+        reporter: &Reporter,
+    ) -> Result<()> {
+        self.pass_to(output, change, reporter)?;
+        if !change.moves_pixels() && self.source.is_none() {
+            source_meta::add(output, SourceMap::default());
+        }
+        region.add_moved(output, change.geometry);
+        Ok(())
+    }
+}
+
+/// Whether the meta describes something that the output no longer has.
+fn is_outdated_by(change: &Change, meta: &AnyMeta) -> bool {
     let collapses_a_pyramid = !change.moves_pixels() && change.from.sides() != change.to.sides();
-    meta.has_tag::<gst::meta::tags::Memory>()
-        || meta.has_tag::<gst::meta::tags::MemoryReference>()
-        || collapses_a_pyramid && meta.downcast_ref().is_some_and(|region| regions::is_pyramid_level(region))
+    collapses_a_pyramid && meta.downcast_ref().is_some_and(|region| regions::is_pyramid_level(region))
         || change.moves_pixels() && source_meta::is_one(meta)
 }
 
@@ -80,7 +126,8 @@ fn follow(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool 
             regions::add_moved(region, output, geometry);
             return true;
         } else if let Some(crop) = meta.downcast_ref::<VideoCropMeta>() {
-            regions::moved_rectangle(crop.rect(), geometry).map(|rect| VideoCropMeta::add(output, rect));
+            regions::moved_rectangle(regions::edges_of(crop.rect()), geometry)
+                .map(|rect| VideoCropMeta::add(output, rect));
             return true;
         } else if let Some(overlay) = meta.downcast_ref::<VideoOverlayCompositionMeta>() {
             overlays::add_moved(overlay, output, geometry);

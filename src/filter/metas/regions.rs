@@ -1,9 +1,11 @@
 //! Moving regions of interest with the picture. GStreamer's own transform would drop their parameters.
 
+use glib::ffi::GQuark;
 use glib::translate::IntoGlib;
+use gst::prelude::*;
 use gst_video::VideoRegionOfInterestMeta;
 
-use crate::geometry::{Geometry, Rect};
+use crate::geometry::{Edges, Geometry, Rect};
 
 /// The type of the region metas that mark a pyramid's levels.
 pub const PYRAMID_LEVEL: &str = "pyramid-level";
@@ -13,17 +15,43 @@ pub const BLOB: &str = "blob";
 /// A meta's x, y, width and height.
 type Rectangle = (u32, u32, u32, u32);
 
-/// The part of the rectangle that the output shows, if any. It is rounded down, as GStreamer's own scaling does.
-pub(super) fn moved_rectangle((x, y, width, height): Rectangle, geometry: &Geometry) -> Option<Rectangle> {
-    let [[left, right], [top, bottom]] = geometry.place(Rect { x, y, width, height }.edges())?;
+pub(super) fn edges_of((x, y, width, height): Rectangle) -> Edges {
+    Rect { x, y, width, height }.edges()
+}
+
+/// The part of the area that the output shows, if any. It is rounded down, as GStreamer's own scaling does.
+pub(super) fn moved_rectangle(area: Edges, geometry: &Geometry) -> Option<Rectangle> {
+    let [[left, right], [top, bottom]] = geometry.place(area)?;
     Some([left, top, right - left, bottom - top].map(|length| (length + 1e-6) as u32).into())
 }
 
 pub(super) fn add_moved(region: &VideoRegionOfInterestMeta, output: &mut gst::BufferRef, geometry: &Geometry) {
-    let Some(rect) = moved_rectangle(region.rect(), geometry) else { return };
-    let mut copy = VideoRegionOfInterestMeta::add(output, BLOB, rect);
-    // SAFETY: the meta is live, and this holds the only reference to it.
-    unsafe { (*copy.as_mut_ptr()).roi_type = type_of(region) };
+    if let Some(rect) = moved_rectangle(edges_of(region.rect()), geometry) {
+        add_copy(region, output, rect, geometry);
+    }
+}
+
+/// The bindings would look the type up by its name, under a process-wide lock.
+pub(super) fn add(
+    buffer: &mut gst::BufferRef,
+    kind: GQuark,
+    (x, y, width, height): Rectangle,
+) -> gst::MetaRefMut<'_, VideoRegionOfInterestMeta, gst::meta::Standalone> {
+    let add = gst_video::ffi::gst_buffer_add_video_region_of_interest_meta_id;
+    // SAFETY: the buffer is writable, and owns the new meta.
+    unsafe {
+        let meta = add(buffer.as_mut_ptr(), kind, x, y, width, height);
+        VideoRegionOfInterestMeta::from_mut_ptr(buffer, meta)
+    }
+}
+
+pub(super) fn add_copy(
+    region: &VideoRegionOfInterestMeta,
+    output: &mut gst::BufferRef,
+    rect: Rectangle,
+    geometry: &Geometry,
+) {
+    let mut copy = add(output, type_of(region), rect);
     copy.set_id(region.id());
     copy.set_parent_id(region.parent_id());
     for mut parameters in region.params().map(ToOwned::to_owned) {
@@ -49,7 +77,7 @@ pub(super) fn is_pyramid_level(region: &VideoRegionOfInterestMeta) -> bool {
 }
 
 /// A region's type as its quark. A region without a type has 0, on which the bindings' `roi_type` crashes.
-fn type_of(region: &VideoRegionOfInterestMeta) -> glib::ffi::GQuark {
+pub(super) fn type_of(region: &VideoRegionOfInterestMeta) -> GQuark {
     // SAFETY: the wrapper is the C struct, and is live.
     unsafe { (*std::ptr::from_ref(region).cast::<gst_video::ffi::GstVideoRegionOfInterestMeta>()).roi_type }
 }

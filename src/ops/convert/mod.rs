@@ -15,7 +15,7 @@ pub use conversion::{ChromaFilters, ConvertSettings};
 pub use framed::FramedConvert;
 
 use super::{Launches, Picture};
-use crate::device::Device;
+use crate::device::{Device, Queues};
 use crate::error::Result;
 use crate::format::FrameInfo;
 use crate::geometry::Geometry;
@@ -51,6 +51,14 @@ impl Convert {
         let mut convert = Self::new(device, input, output, ConvertSettings::default())?;
         convert.pointwise.prepare(&convert.conversion)?;
         Ok(convert)
+    }
+
+    /// Builds what `enqueue_list` needs, so that the first list does not stall.
+    pub fn prepare_for_lists(&mut self, queues: &Arc<Queues>) -> Result<()> {
+        match self.pack {
+            Some(_) => self.resize.prepare(&self.conversion, queues, false),
+            None => self.resize.prepare_for_lists(&self.conversion, queues),
+        }
     }
 
     /// Whether frames like this one can be sources. Their size does not matter.

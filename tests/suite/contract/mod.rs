@@ -47,6 +47,11 @@ impl Subject {
         Rig::new(self.elements)
     }
 
+    /// For a frame with a region meta. `gpuregioncrop` then cuts that out, in place of one tile that is the whole frame.
+    pub fn rig_for_a_region(&self) -> Rig {
+        Rig::new(&self.elements.replace("regions=tiles", "regions=metas"))
+    }
+
     /// `None` if the buffer does not map.
     pub fn try_product(&self, output: &gst::BufferRef) -> Option<Product> {
         let bytes = output.map_readable().ok()?;
@@ -97,6 +102,9 @@ contract! {
     colorconvert: "gpucolorconvert name=subject ! capsfilter caps=video/x-raw,format=RGBA", "NV12", super::SAME, [("chroma-filter", "nearest")];
     convertscale: "gpuconvertscale name=subject fit=stretch ! capsfilter caps=video/x-raw,format=RGBA,width=48,height=32", "NV12", (5, 5, 10, 10),
         [("method", "lanczos"), ("crop-left", "9"), ("video-direction", "90r"), ("fit", "contain"), ("border-color", "0xff123456")];
+    regioncrop: "gpuregioncrop name=subject regions=tiles tile-width=32768 tile-height=32768 whole-frame=false \
+        ! capsfilter caps=video/x-raw,format=RGBA,width=48,height=32", "NV12", (0, 0, 48, 32),
+        [("method", "lanczos"), ("video-direction", "90r"), ("fit", "contain"), ("border-color", "0xff123456")];
     pyrup: "gpupyrup name=subject", "NV12", (20, 20, 40, 40), [];
     pyrdown: "gpupyrdown name=subject", "NV12", (5, 5, 10, 10), [];
     integral: "gpuintegral name=subject", "NV12", super::SAME, [("mode", "squared"), ("pad", "true")];

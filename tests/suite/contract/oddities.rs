@@ -125,7 +125,7 @@ pub fn an_untyped_region_is_kept(subject: Subject) {
     let frame = Frame::blank(&caps("BGR", 96, 64));
     let mut input = frame.buffer();
     add_untyped_region(input.make_mut(), [10, 10, 20, 20]);
-    let output = subject.rig().pass(&frame.caps, input);
+    let output = subject.rig_for_a_region().pass(&frame.caps, input);
     assert!(output.iter_meta::<VideoRegionOfInterestMeta>().any(|region| region.rect() == subject.region));
 }
 

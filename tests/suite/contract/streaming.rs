@@ -46,7 +46,7 @@ pub fn metas_times_and_flags_are_kept(subject: Subject) {
     region.set_id(42);
     region.add_param(gst::Structure::builder("person").field("age", 30).build());
 
-    let output = subject.rig().pass(&frame.caps, input.clone());
+    let output = subject.rig_for_a_region().pass(&frame.caps, input.clone());
     let summary =
         |b: &gst::Buffer| (b.pts(), b.dts(), b.duration(), b.offset(), b.flags() - gst::BufferFlags::TAG_MEMORY);
     assert_eq!(summary(&output), summary(&input));

@@ -35,9 +35,26 @@ pub(super) struct Resize {
 }
 
 impl Resize {
-    /// Builds the program for single pictures, and runs it once with nothing to do, since some drivers only compile then.
+    /// Builds the program for single pictures.
     pub fn prepare(&mut self, conversion: &Conversion, queues: &Arc<Queues>, keeps_places: bool) -> Result<()> {
-        let variant = Variant::for_one(conversion, conversion.output.may_be_interlaced(), keeps_places);
+        self.warm_up(
+            conversion,
+            queues,
+            Variant::for_one(conversion, conversion.output.may_be_interlaced(), keeps_places),
+        )
+    }
+
+    /// Builds the programs for lists of progressive pictures.
+    pub fn prepare_for_lists(&mut self, conversion: &Conversion, queues: &Arc<Queues>) -> Result<()> {
+        let variant = Variant::for_list(false);
+        [variant]
+            .into_iter()
+            .chain(variant.gathering(conversion))
+            .try_for_each(|variant| self.warm_up(conversion, queues, variant))
+    }
+
+    /// Builds a program and runs it once with nothing to do, since some drivers only compile then.
+    fn warm_up(&mut self, conversion: &Conversion, queues: &Arc<Queues>, variant: Variant) -> Result<()> {
         let kernel = kernel_for(&mut self.kernels, conversion, variant)?;
         if kernel.has_run() {
             return Ok(());

@@ -72,9 +72,7 @@ impl Variant {
     pub fn gathering(self, Conversion { device, input, output, settings, .. }: &Conversion) -> Option<Self> {
         let is_simple_input = !input.format.is_bayer() && !input.format.is_float() && self.fields == 1;
         let is_simple_output = !output.format.is_subsampled() && !settings.colour.carries_alpha(input, output);
-        let has_triangle = settings.filter.is_some_and(|filter| filter.is_triangle());
-        let is_possible =
-            self.takes_many_sources && !device.is_cpu() && is_simple_input && is_simple_output && has_triangle;
+        let is_possible = self.takes_many_sources && !device.is_cpu() && is_simple_input && is_simple_output;
         is_possible.then_some(Self { gathers: true, can_slice: false, ..self })
     }
 
