@@ -44,6 +44,14 @@ use_plugin() {
   export GST_PLUGIN_PATH=$target/plugin
 }
 
+# Builds the Python package in this profile, dev or release, and installs it. Call need_python first.
+use_package() {
+  pip install --quiet --disable-pip-version-check maturin
+  rm -rf "$target/wheels"
+  maturin build --quiet --profile "$1" --out "$target/wheels"
+  pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$target"/wheels/*.whl
+}
+
 # Encodes a short H.264 clip to this path.
 make_clip() {
   local source=(videotestsrc num-buffers=30) size=video/x-raw,format=AYUV,width=640,height=360

@@ -2,19 +2,24 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use crate::choice;
+use crate::colour::{ColourSettings, LightSettings, Normalisation};
 use crate::device::Queues;
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, get_or_try, require};
 use crate::flow::{Flow, HostConversion, InputFrame};
-use crate::format::FrameInfo;
-use crate::ops::{Convert, ConvertSettings};
+use crate::format::{Format, FrameInfo};
+use crate::geometry::Geometry;
+use crate::memory::buffer_with;
+use crate::ops::{Convert, ConvertSettings, Tighten};
 use crate::resize::{Crop, Fit, Framing, Method};
 
 /// With more kinds of input than this, the programs of those that are not in use are released.
 const MOST_KINDS: usize = 32;
 
 /// The choices that last for a [`Converter`]'s life. Each is the `gpuconvertscale` property of the same name.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct ConverterSettings {
     /// The OpenCL device. `None` takes the default one.
     pub device: Option<String>,
@@ -22,6 +27,19 @@ pub struct ConverterSettings {
     pub method: Method,
     /// What to do when a crop's aspect ratio is not the output's.
     pub fit: Fit,
+    /// The colour around a letterboxed picture, as ARGB.
+    pub border_color: u32,
+    /// Subtracted from the red, green and blue of a float output, which run from 0 to 1.
+    pub mean: [f64; 3],
+    /// Divides them after that.
+    pub std: [f64; 3],
+}
+
+impl Default for ConverterSettings {
+    fn default() -> Self {
+        let (method, fit, border_color) = (Method::default(), Fit::default(), ColourSettings::default().border);
+        Self { device: None, method, fit, border_color, mean: [0.0; 3], std: [1.0; 3] }
+    }
 }
 
 /// One input of [`Converter::convert`].
@@ -59,26 +77,46 @@ pub struct Converter {
     flow: Flow,
     settings: ConvertSettings,
     fit: Fit,
-    /// The last caps at each place in the list of frames. Parsing caps takes longer than a launch.
-    inputs: Vec<KnownInput>,
-    /// One conversion for each kind of input.
+    /// The last kind of input at each place in the list of frames.
+    kinds: Vec<Option<Arc<InputKind>>>,
+    /// One for each format and colorimetry among the inputs.
     conversions: Vec<Convert>,
+    /// For tensors whose rows are not whole words.
+    tightening: Option<(Tighten, Flow)>,
 }
 
-struct KnownInput {
-    caps: gst::Caps,
-    info: FrameInfo,
+/// What some caps say of their frames.
+pub(crate) struct InputKind {
+    pub caps: gst::Caps,
+    pub stored_format: &'static str,
+    /// The frame as kernels read it.
+    pub info: FrameInfo,
     /// For a format that no kernel reads.
-    on_host: Option<HostConversion>,
+    on_host: Option<Mutex<HostConversion>>,
 }
 
-impl KnownInput {
-    fn new(caps: &gst::CapsRef) -> Result<Self> {
+/// A frame, and the geometries wanted of it. Their `extra_rows` need not be set.
+pub(crate) struct Input<'a> {
+    pub buffer: &'a gst::Buffer,
+    pub kind: &'a InputKind,
+    pub geometries: Vec<Geometry>,
+}
+
+impl InputKind {
+    pub fn new(caps: &gst::CapsRef) -> Result<Self> {
         FrameInfo::check_sides(caps)?;
-        let caps = caps.to_owned();
+        let (stored_format, caps) = (FrameInfo::from_caps(caps)?.format.name, caps.to_owned());
         let (info, on_host) = HostConversion::if_needed(&caps, gst::PadDirection::Sink)?;
         require!(info.field_of.is_none(), "A buffer that holds a single field has to be deinterlaced first: {caps}");
-        Ok(Self { caps, info, on_host })
+        Ok(Self { caps, stored_format, info, on_host: on_host.map(Mutex::new) })
+    }
+
+    /// The sample's buffer and kind. `known` keeps the last kind, since parsing caps takes longer than a launch.
+    pub fn of_sample(sample: &gst::SampleRef, known: &mut Option<Arc<Self>>) -> Result<(gst::Buffer, Arc<Self>)> {
+        let (buffer, caps) =
+            sample.buffer_owned().zip(sample.caps()).ok_or_else(|| Error::input("A sample needs a buffer and caps"))?;
+        known.take_if(|known| !known.caps.is_strictly_equal(caps));
+        Ok((buffer, get_or_try(known, || Self::new(caps).map(Arc::new))?.clone()))
     }
 }
 
@@ -88,22 +126,63 @@ impl Converter {
     ///
     /// # Errors
     ///
-    /// Fails if the caps do not describe a frame that kernels can write, or if there is no usable device.
+    /// Fails if the caps do not describe a frame that kernels can write, if a setting is wrong, or if there is no
+    /// usable device.
     pub fn new(output: &gst::CapsRef, settings: &ConverterSettings) -> Result<Self> {
+        let (device, _) = choice::open_device(&choice::selector_or_default(settings.device.as_deref()))?;
+        Self::on_queues(&Queues::new(&device), output, settings)
+    }
+
+    fn on_queues(queues: &Arc<Queues>, output: &gst::CapsRef, settings: &ConverterSettings) -> Result<Self> {
         FrameInfo::check_sides(output)?;
         let output = FrameInfo::from_caps(output)?;
         require!(
             output.format.can_be_written() && output.field_of.is_none(),
             "A converter cannot make {output} frames"
         );
-        let (device, _) = choice::open_device(&choice::selector_or_default(settings.device.as_deref()))?;
+        let normalisation = Normalisation::new(settings.mean, settings.std)?;
+        require!(
+            normalisation.is_none() || output.format.is_float(),
+            "mean and std need floats, not {}",
+            output.format.name
+        );
+        let colour = ColourSettings {
+            normalisation,
+            border: settings.border_color,
+            light: LightSettings::AUTO,
+            ..ColourSettings::default()
+        };
         Ok(Self {
-            flow: Flow::new(&Queues::new(&device), output, &Arc::default())?,
-            settings: ConvertSettings { filter: Some(settings.method.into()), ..ConvertSettings::default() },
+            flow: Flow::new(queues, output, &Arc::default())?,
+            settings: ConvertSettings { colour, filter: Some(settings.method.into()), ..ConvertSettings::default() },
             fit: settings.fit,
-            inputs: Vec::new(),
+            kinds: Vec::new(),
             conversions: Vec::new(),
+            tightening: None,
         })
+    }
+
+    /// Its outputs have no padding, and CUDA can read them where they lie. All their planes must have one size.
+    pub(crate) fn for_tensors(
+        queues: &Arc<Queues>,
+        output: &gst::CapsRef,
+        settings: &ConverterSettings,
+    ) -> Result<Self> {
+        let mut converter = Self::on_queues(queues, output, settings)?;
+        let padded = &converter.flow.output;
+        let row_bytes = padded.format.row_bytes(0, padded.width);
+        if row_bytes != padded.planes[0].stride as usize {
+            let mut tight = as_bytes(row_bytes, padded.planes.len() * padded.height as usize)?;
+            (tight.planes[0].stride, tight.size) = (row_bytes as i32, row_bytes * tight.height as usize);
+            converter.flow.expect_no_maps();
+            converter.tightening = Some((Tighten::default(), Flow::new(queues, tight, &Arc::default())?));
+        }
+        if queues.device.cuda().is_some() {
+            let last = converter.tightening.as_ref().map_or(&converter.flow, |(_, flow)| flow);
+            last.expect_no_maps();
+            last.expect_cuda_maps();
+        }
+        Ok(converter)
     }
 
     /// Returns a buffer with one output for each crop of each frame, in order and back to back.
@@ -114,60 +193,79 @@ impl Converter {
     ///
     /// Fails if a frame does not match its caps, if a crop leaves nothing of it, or if the driver refuses the work.
     pub fn convert(&mut self, frames: &[Frame]) -> Result<gst::Buffer> {
-        let frames: Vec<_> = frames.iter().filter(|frame| !frame.crops.is_empty()).collect();
-        if frames.is_empty() {
+        self.kinds.resize(frames.len().max(self.kinds.len()), None);
+        let described =
+            frames.iter().zip(&mut self.kinds).map(|(frame, known)| InputKind::of_sample(frame.sample, known));
+        let (described, mut inputs) = (described.collect::<Result<Vec<_>>>()?, Vec::new());
+        for (frame, (buffer, kind)) in frames.iter().zip(&described) {
+            let mut geometries = Vec::with_capacity(frame.crops.len());
+            for &crop in frame.crops {
+                geometries.push(
+                    Framing { crop, fit: self.fit, ..Framing::default() }.between(&kind.info, &self.flow.output)?,
+                );
+            }
+            inputs.push(Input { buffer, kind, geometries });
+        }
+        self.make(inputs)
+    }
+
+    pub(crate) fn make(&mut self, mut inputs: Vec<Input>) -> Result<gst::Buffer> {
+        inputs.retain(|input| !input.geometries.is_empty());
+        if inputs.is_empty() {
             return Ok(gst::Buffer::new());
         }
-        let buffers: Vec<_> =
-            frames.iter().enumerate().map(|(place, frame)| self.accept(place, frame.sample)).collect::<Result<_>>()?;
-        let Self { flow, inputs, conversions, .. } = self;
+        let Self { flow, conversions, .. } = self;
         if conversions.len() > MOST_KINDS {
-            conversions.retain(|conversion| inputs.iter().any(|input| conversion.takes(&input.info)));
+            conversions.retain(|conversion| inputs.iter().any(|input| conversion.takes(&input.kind.info)));
         }
 
-        let (mut geometries, mut conversion_of_picture) = (Vec::new(), Vec::new());
-        for (frame, KnownInput { info, .. }) in frames.iter().zip(&*inputs) {
+        let (mut readable, mut conversion_of_picture) = (Vec::new(), Vec::new());
+        for Input { buffer, kind: InputKind { info, on_host, .. }, geometries } in &mut inputs {
             let index = conversions.iter().position(|conversion| conversion.takes(info)).unwrap_or(conversions.len());
             if index == conversions.len() {
                 conversions.push(Convert::new(&flow.queues().device, info, &flow.output, self.settings)?);
             }
-            let geometry =
-                |&crop| conversions[index].geometry(info, &Framing { crop, fit: self.fit, ..Framing::default() });
-            let mut of_frame = Vec::with_capacity(frame.crops.len());
-            frame.crops.iter().try_for_each(|crop| geometry(crop).map(|geometry| of_frame.push(geometry)))?;
-            geometries.push(of_frame);
-            conversion_of_picture.extend(frame.crops.iter().map(|_| index));
+            geometries.iter_mut().for_each(|geometry| *geometry = conversions[index].with_extra_rows(*geometry));
+            conversion_of_picture.extend(geometries.iter().map(|_| index));
+            readable.push(on_host.as_ref().map(|on_host| on_host.lock().convert(buffer, info)).transpose()?);
         }
 
-        let described = buffers.iter().zip(&*inputs).zip(&geometries);
-        let job: Vec<_> = described
-            .map(|((buffer, input), geometries)| InputFrame { buffer, info: &input.info, geometries })
-            .collect();
-        let memory = flow.transform(&job, |launches, pictures| {
+        let job = inputs.iter().zip(&readable).map(|(Input { buffer, kind, geometries }, readable)| InputFrame {
+            buffer: readable.as_ref().unwrap_or(buffer),
+            info: &kind.info,
+            geometries,
+        });
+        let outputs = buffer_with(flow.transform(&job.collect::<Vec<_>>(), |launches, pictures| {
             conversions.iter_mut().enumerate().try_for_each(|(index, conversion)| {
                 let its_own =
                     pictures.iter().zip(&conversion_of_picture).filter(|(_, conversion)| **conversion == index);
                 conversion.enqueue_list(launches, &its_own.map(|(picture, _)| picture).collect::<Vec<_>>())
             })
-        })?;
-        let mut outputs = gst::Buffer::new();
-        outputs.make_mut().append_memory(memory);
-        Ok(outputs)
+        })?);
+        self.tightened(outputs, conversion_of_picture.len())
     }
 
-    /// Notes the sample's caps for this place in the list, and returns its buffer in a format that kernels read.
-    fn accept(&mut self, place: usize, sample: &gst::SampleRef) -> Result<gst::Buffer> {
-        let (buffer, caps) =
-            sample.buffer_owned().zip(sample.caps()).ok_or_else(|| Error::input("A sample needs a buffer and caps"))?;
-        match self.inputs.get_mut(place) {
-            Some(known) if known.caps.is_strictly_equal(caps) => {}
-            Some(outdated) => *outdated = KnownInput::new(caps)?,
-            None => self.inputs.push(KnownInput::new(caps)?),
-        }
-        let KnownInput { info, on_host, .. } = &mut self.inputs[place];
-        match on_host {
-            Some(on_host) => on_host.convert(&buffer, info),
-            None => Ok(buffer),
-        }
+    fn tightened(&mut self, outputs: gst::Buffer, count: usize) -> Result<gst::Buffer> {
+        let Some((tighten, flow)) = &mut self.tightening else { return Ok(outputs) };
+        let all_rows = as_bytes(flow.output.width as usize, count * flow.output.height as usize)?;
+        let frame = InputFrame {
+            buffer: &outputs,
+            info: &all_rows,
+            geometries: &vec![Geometry::whole(all_rows.sides()); count],
+        };
+        let tight = flow.transform(&[frame], |launches, pictures| {
+            tighten.enqueue(launches, pictures[0].source, &pictures[0].target.planes[0].buffer)
+        });
+        tight.map(buffer_with)
     }
+}
+
+/// Rows of bytes, as a frame.
+fn as_bytes(row_bytes: usize, rows: usize) -> Result<FrameInfo> {
+    let rows = i32::try_from(rows).map_err(|_| Error::input(format!("A batch cannot have {rows} rows")))?;
+    Ok(FrameInfo::packed(
+        Format::by_name("GRAY8").expect("the catalogue has GRAY8"),
+        row_bytes as u32,
+        rows.cast_unsigned(),
+    ))
 }

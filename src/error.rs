@@ -12,6 +12,8 @@ pub(crate) enum Cause {
     Input,
     NoDevice,
     Driver,
+    /// A file or a camera that the `video` module reads.
+    Source,
 }
 
 /// A failure, with its cause in words.
@@ -32,6 +34,15 @@ impl Error {
 
     pub(crate) fn input(message: impl Into<String>) -> Self {
         Self::new(Cause::Input, message)
+    }
+
+    pub(crate) fn of_source(message: impl Into<String>) -> Self {
+        Self::new(Cause::Source, message)
+    }
+
+    /// Whether the caller's arguments or frames were wrong, as opposed to a source or a device that failed.
+    pub fn is_bad_input(&self) -> bool {
+        self.cause() == Cause::Input
     }
 
     pub(crate) fn cause(&self) -> Cause {

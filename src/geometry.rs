@@ -16,6 +16,16 @@ impl Rect {
         Self { x: 0, y: 0, width, height }
     }
 
+    /// The pixels of a frame that an area within it touches. An edge that is whole but for rounding counts as whole.
+    pub fn covering(area: Edges, (width, height): (u32, u32)) -> Self {
+        let span = |[low, high]: [f64; 2], side: u32| {
+            let first = ((low + 1e-6) as u32).min(side - 1);
+            (first, ((high + (1.0 - 1e-6)) as u32).clamp(first + 1, side) - first)
+        };
+        let ((x, width), (y, height)) = (span(area[0], width), span(area[1], height));
+        Self { x, y, width, height }
+    }
+
     pub fn size(&self) -> (u32, u32) {
         (self.width, self.height)
     }
@@ -63,6 +73,12 @@ impl SourceMap {
     /// Where this position came from.
     pub fn apply(&self, x: f64, y: f64) -> (f64, f64) {
         (self.xx * x + self.xy * y + self.x0, self.yx * x + self.yy * y + self.y0)
+    }
+
+    /// Where a box came from. Both have their left, top, right and bottom edges.
+    pub fn apply_to_box(&self, [left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
+        let [[left, right], [top, bottom]] = self.apply_to_edges([[left, right], [top, bottom]]);
+        [left, top, right, bottom]
     }
 
     /// Composes two maps. If this one leads from C to B and `earlier` from B to A, the result leads from C to A.
@@ -117,6 +133,11 @@ impl Geometry {
     /// Positions stay as they are, and any output row may need any input row.
     pub fn whole(input: (u32, u32)) -> Self {
         Self { map: SourceMap::default(), input: Rect::sized(input), shown: Rect::sized(input), extra_rows: None }
+    }
+
+    /// The output shows nothing of the input.
+    pub fn all_border() -> Self {
+        Self { shown: Rect::default(), ..Self::whole((1, 1)) }
     }
 
     /// The whole input fills the whole output.

@@ -9,6 +9,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! [`video`] goes from files and cameras to batches of tensors, and [`CudaMap`] reads a frame where it lies on the GPU.
 //! [`Converter`] does what `gpuconvertscale` does without a pipeline, for many frames at once.
 //! [`FrameView`] reads the frames that come out, [`PyramidInfo`] says where a pyramid's levels are,
 //! [`SourceMap`] leads from a scaled frame back to its source, and [`list_devices`] shows what the `device` property can name.
@@ -38,12 +39,15 @@ mod ops;
 mod report;
 #[forbid(unsafe_code)]
 mod resize;
+#[forbid(unsafe_code)]
+pub mod video;
 
 pub use converter::{Converter, ConverterSettings, Frame};
 pub use device::{DeviceInfo, DeviceKind, list_devices};
 pub use error::Error;
 pub use format::{FrameView, Level, PyramidInfo, Sample};
 pub use geometry::SourceMap;
+pub use memory::CudaMap;
 pub use resize::{Crop, Fit, Method};
 
 #[cfg(feature = "test-hooks")]
@@ -68,9 +72,11 @@ mod plugin {
 
 /// Registers the elements with GStreamer, which must be initialised. No device is opened.
 ///
+/// If the process has already loaded a copy of the plugin, that one stays, since GObject has each type only once.
+///
 /// # Errors
 ///
 /// Fails if GStreamer refuses the plugin.
 pub fn plugin_register_static() -> Result<(), glib::BoolError> {
-    plugin::plugin_register_static()
+    if glib::Type::from_name(filter::TYPE_NAME).is_some() { Ok(()) } else { plugin::plugin_register_static() }
 }

@@ -41,7 +41,7 @@ impl Reporter {
         {
             element.post_error_message(match error.cause() {
                 Cause::Input => gst::error_msg!(gst::StreamError::Format, ("{error}")),
-                Cause::NoDevice => gst::error_msg!(gst::ResourceError::NotFound, ("{error}")),
+                Cause::NoDevice | Cause::Source => gst::error_msg!(gst::ResourceError::NotFound, ("{error}")),
                 Cause::Driver => gst::error_msg!(gst::LibraryError::Failed, ("{error}")),
             });
         }

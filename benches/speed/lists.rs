@@ -44,7 +44,7 @@ fn time(list: &List, calls: usize) -> f64 {
     let (side, fit, fit_name) = if is_whole { (640, Fit::Contain, "contain") } else { (224, Fit::Stretch, "stretch") };
     let output = caps("RGBP_F32LE", side, side);
     let mut converter =
-        Converter::new(&output, &ConverterSettings { device: None, method: list.method.0, fit }).unwrap();
+        Converter::new(&output, &ConverterSettings { method: list.method.0, fit, ..Default::default() }).unwrap();
 
     let (mut samples, mut held, mut crops) = (inputs.iter().cycle(), VecDeque::new(), vec![Crop::default()]);
     let round = |_| {

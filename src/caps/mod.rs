@@ -14,7 +14,7 @@ pub const COLOUR_FIELDS: [&str; 2] = ["colorimetry", "chroma-site"];
 
 pub const BAYER: &str = "video/x-bayer";
 /// The caps feature of CUDA memory, which the elements read on the GPU without mapping it.
-const CUDA_MEMORY: &str = "memory:CUDAMemory";
+pub const CUDA_MEMORY: &str = "memory:CUDAMemory";
 /// Fields that describe HDR video.
 const HDR_FIELDS: [&str; 2] = ["content-light-level", "mastering-display-info"];
 

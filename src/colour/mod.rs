@@ -14,6 +14,7 @@ mod values;
 
 use gst_video::VideoMatrixMode;
 
+use crate::error::{Result, require};
 use crate::format::{Format, FrameInfo};
 pub use dither::Mask;
 pub use light::{Light, LightSettings};
@@ -73,6 +74,15 @@ impl Dither {
 pub struct Normalisation {
     pub mean: [f64; 3],
     pub std: [f64; 3],
+}
+
+impl Normalisation {
+    /// `None` if it would change nothing.
+    pub fn new(mean: [f64; 3], std: [f64; 3]) -> Result<Option<Self>> {
+        require!(std.iter().all(|&deviation| (deviation as f32).is_normal()), "std cannot be 0, and is {std:?}");
+        require!(mean.iter().all(|mean| mean.is_finite()), "mean has to be finite, and is {mean:?}");
+        Ok(((mean, std) != ([0.0; 3], [1.0; 3])).then_some(Self { mean, std }))
+    }
 }
 
 impl Default for ColourSettings {

@@ -159,7 +159,7 @@ impl Base {
 
 #[glib::object_subclass]
 impl ObjectSubclass for Base {
-    const NAME: &'static str = "GstGpuVisionFilter";
+    const NAME: &'static str = super::TYPE_NAME;
     const ABSTRACT: bool = true;
     type Type = Filter;
     type ParentType = gst_base::BaseTransform;

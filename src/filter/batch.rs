@@ -26,9 +26,7 @@ pub(super) fn frames_in(batch: &gst::Memory, frame_size: usize) -> impl Iterator
         if index > 0 && index.is_multiple_of(MOST_SUB_MEMORIES) {
             parent = memory::twin_of(batch);
         }
-        let mut buffer = gst::Buffer::new();
-        buffer.make_mut().append_memory(parent.share(start..start + frame_size));
-        buffer
+        memory::buffer_with(parent.share(start..start + frame_size))
     })
 }
 

@@ -35,6 +35,8 @@ use crate::ops::{Operation, Update};
 use crate::report::Reporter;
 use erased::ErasedFilter;
 
+pub const TYPE_NAME: &str = "GstGpuVisionFilter";
+
 glib::wrapper! {
     pub struct Filter(ObjectSubclass<base::Base>) @extends gst_base::BaseTransform, gst::Element, gst::Object;
 }

@@ -14,6 +14,7 @@ use crate::flow::{Flow, HostConversion, InputFrame, applied_crop};
 use crate::format::{FrameInfo, PyramidInfo};
 use crate::geometry::{Geometry, SourceMap};
 use crate::log::log;
+use crate::memory::buffer_with;
 use crate::ops::{Operation, Update};
 
 /// The device and the caps that an element builds its operation for.
@@ -178,8 +179,7 @@ impl Work {
     fn make_frame(&mut self, element: &Filter, input: &gst::BufferRef) -> Result<gst::Buffer> {
         let geometry = self.geometry();
         let between_buffers = self.operation.geometry_of_field(is_bottom_field(input)).unwrap_or(geometry);
-        let mut buffer = gst::Buffer::new();
-        buffer.make_mut().append_memory(self.transform(input, &[between_buffers])?);
+        let mut buffer = buffer_with(self.transform(input, &[between_buffers])?);
         if let Some(after) = &mut self.after {
             buffer.make_mut().set_flags(input.flags());
             buffer = after.convert(&buffer, &self.flow.output)?;

@@ -4,6 +4,7 @@
 //! `target`. A lone frame is cut into stripes of rows, so that its upload, kernels and download overlap.
 
 mod host_conversion;
+mod import;
 mod layout;
 mod row_transfer;
 mod source;
@@ -16,7 +17,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub use host_conversion::HostConversion;
-pub use layout::applied_crop;
+pub use import::{Imported, Importer};
+pub use layout::{BufferLayout, applied_crop};
 
 use crate::device::{Fence, Queues};
 use crate::error::{Result, require};
@@ -78,6 +80,11 @@ impl Flow {
     /// Outputs stay on the device until one is mapped.
     pub fn expect_no_maps(&self) {
         self.outputs.expect_no_maps();
+    }
+
+    /// Outputs are made in memory that CUDA can read, if the device has any.
+    pub fn expect_cuda_maps(&self) {
+        self.outputs.expect_cuda_maps();
     }
 
     /// Waits for every frame, and returns the first failure among them.

@@ -289,6 +289,7 @@ fn added() -> Vec<Format> {
         planar("BGRP_F32LE", [2, 1, 0], F32),
         rgb("RGBA_F16LE", &[0, 1, 2, 3], F16),
         rgb("RGB_F16LE", &[0, 1, 2], F16),
+        rgb("BGR_F16LE", &[2, 1, 0], F16),
         planar("RGBP_F16LE", [0, 1, 2], F16),
         planar("BGRP_F16LE", [2, 1, 0], F16),
         rgb("RGB48_LE", &[0, 1, 2], U16),

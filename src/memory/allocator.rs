@@ -11,6 +11,7 @@ use once_cell::sync::Lazy;
 
 use super::recycler::Lease;
 use super::storage::Storage;
+use crate::device::cuda::MAP_CUDA;
 
 glib::wrapper! {
     pub struct Allocator(ObjectSubclass<AllocatorImp>) @extends gst::Allocator, gst::Object;
@@ -33,6 +34,12 @@ pub fn wrap(lease: Arc<Lease>) -> gst::Memory {
     let size = lease.storage().size;
     // SAFETY: there is no parent, and the new memory's one reference passes to the wrapper.
     unsafe { from_glib_full(new_memory(Some(lease), ptr::null_mut(), size, 0, size)) }
+}
+
+pub fn buffer_with(memory: gst::Memory) -> gst::Buffer {
+    let mut buffer = gst::Buffer::new();
+    buffer.make_mut().append_memory(memory);
+    buffer
 }
 
 /// Another memory with the same bytes, which has no sub-memories yet. The plugin's own bytes are not copied.
@@ -88,8 +95,13 @@ unsafe fn lease_of<'a>(memory: *mut ffi::GstMemory) -> Option<&'a Arc<Lease>> {
 
 unsafe extern "C" fn map(memory: *mut ffi::GstMemory, info: *mut ffi::GstMapInfo, _: usize) -> glib::ffi::gpointer {
     // SAFETY: GStreamer passes one of our memories and a filled-in map info.
-    let (lease, write) = unsafe { (lease_of(memory), (*info).flags & ffi::GST_MAP_WRITE != 0) };
-    lease.and_then(|lease| lease.map(write)).map_or(ptr::null_mut(), <*mut u8>::cast)
+    let (lease, flags) = unsafe { (lease_of(memory), (*info).flags) };
+    let address = lease.and_then(|lease| match (flags & MAP_CUDA != 0, flags & ffi::GST_MAP_WRITE != 0) {
+        (false, write) => lease.map(write),
+        (true, false) => lease.map_for_cuda().map(|address| ptr::without_provenance_mut(address as usize)),
+        (true, true) => None,
+    });
+    address.map_or(ptr::null_mut(), <*mut u8>::cast)
 }
 
 unsafe extern "C" fn unmap(memory: *mut ffi::GstMemory, info: *mut ffi::GstMapInfo) {

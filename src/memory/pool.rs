@@ -81,8 +81,7 @@ impl BufferPoolImpl for PoolImp {
     fn alloc_buffer(&self, _: Option<&gst::BufferPoolAcquireParams>) -> Result<gst::Buffer, gst::FlowError> {
         let configured = self.configured.lock();
         let Configured { queues, recycler, described } = configured.as_ref().ok_or(gst::FlowError::NotNegotiated)?;
-        let mut buffer = gst::Buffer::new();
-        buffer.make_mut().append_memory(allocator::wrap(recycler.lease(queues, 1).into()));
+        let mut buffer = allocator::buffer_with(allocator::wrap(recycler.lease(queues, 1).into()));
         if let Some(info) = described {
             gst_video::VideoMeta::add_from_info(buffer.make_mut(), gst_video::VideoFrameFlags::empty(), info)
                 .map_err(|_| gst::FlowError::Error)?;

@@ -26,6 +26,8 @@ pub struct Recycler {
     reporter: Arc<Reporter>,
     spares: Mutex<VecDeque<(Box<Storage>, Instant)>>,
     unmapped_in_a_row: AtomicU32,
+    /// Whether new storage is shared with CUDA. The first map for CUDA turns that on.
+    shares_with_cuda: AtomicBool,
 }
 
 impl Recycler {
@@ -33,22 +35,32 @@ impl Recycler {
         // The first frames are downloaded at once, because NVIDIA's driver spins a core in a stream whose first
         // download comes late.
         let unmapped_in_a_row = AtomicU32::new(0);
-        Arc::new(Self { frame_size, reporter: reporter.clone(), spares: Mutex::default(), unmapped_in_a_row })
+        Arc::new(Self {
+            frame_size,
+            reporter: reporter.clone(),
+            spares: Mutex::default(),
+            unmapped_in_a_row,
+            shares_with_cuda: false.into(),
+        })
     }
 
     /// Storage for this many frames, back to back. The queues must always be of one device.
     pub fn lease(self: &Arc<Self>, queues: &Arc<Queues>, frames: usize) -> Lease {
         let size = frames * self.frame_size;
+        let cuda = self.shares_with_cuda.load(Relaxed).then(|| queues.device.cuda()).flatten();
         let mut spares = self.spares.lock();
         // A small batch that an app holds on to must not keep the storage of a large one from being reused.
-        let fits = |storage: &Storage| (size..=size.saturating_mul(MOST_OVERSIZE)).contains(&storage.capacity);
+        let fits = |storage: &Storage| {
+            (size..=size.saturating_mul(MOST_OVERSIZE)).contains(&storage.capacity)
+                && storage.is_shared_with_cuda() == cuda.is_some()
+        };
         let newest = spares.iter().rposition(|(storage, _)| fits(storage)).and_then(|index| spares.remove(index));
         let _stale = spares.pop_front_if(|(_, since)| since.elapsed() > SPARE_LIFETIME);
         drop(spares);
         let mut storage = newest.map(|(storage, _)| storage).unwrap_or_else(|| {
             // With room to spare, a slowly growing number of frames does not allocate each time.
             let roomy = frames.next_power_of_two() * self.frame_size;
-            Box::new(Storage::new(queues, roomy.min(queues.device.largest_buffer()).max(size)))
+            Box::new(Storage::new(queues, roomy.min(queues.device.largest_buffer()).max(size), cuda))
         });
         storage.reuse(queues, size);
         Lease {
@@ -61,6 +73,10 @@ impl Recycler {
 
     pub fn expect_no_maps(&self) {
         self.unmapped_in_a_row.store(UNMAPPED_LIMIT, Relaxed);
+    }
+
+    pub fn expect_cuda_maps(&self) {
+        self.shares_with_cuda.store(true, Relaxed);
     }
 
     pub fn frames_get_mapped(&self) -> bool {
@@ -90,6 +106,13 @@ impl Lease {
             recycler.unmapped_in_a_row.store(0, Relaxed);
         }
         self.storage().map(write).inspect_err(|error| self.reporter.error(error)).ok()
+    }
+
+    /// On a device that is not NVIDIA's this fails quietly, so that an app can try it first.
+    pub fn map_for_cuda(&self) -> Option<u64> {
+        let (_scope, cuda) = (self.reporter.log_scope(), self.storage().queues.device.cuda()?);
+        self.recycler.upgrade().iter().for_each(|recycler| recycler.expect_cuda_maps());
+        self.storage().map_for_cuda(cuda).inspect_err(|error| self.reporter.error(error)).ok()
     }
 }
 

@@ -69,6 +69,14 @@ impl<F: Clone + Default> State<F> {
         }
     }
 
+    /// What the device's copy waits for, if it is the latest.
+    pub fn device_fence(&self) -> Option<F> {
+        match &self.contents {
+            Contents::OnDevice(device) | Contents::OnBoth { device, .. } => Some(device.clone()),
+            _ => None,
+        }
+    }
+
     /// Counts a map as open from now on. A write is refused while an element is reading the frame.
     pub fn open_map(&mut self, write: bool) -> bool {
         let is_allowed = !write || self.readers == 0;

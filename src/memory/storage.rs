@@ -2,6 +2,7 @@
 //!
 //! A discrete GPU has a device buffer, and a pinned host copy that stays mapped. A device that shares
 //! the host's memory has one buffer, which is mapped for the host and unmapped for kernels.
+//! Once an app maps frames for CUDA, a discrete GPU's device buffer is one that both APIs share, and hand to each other.
 //! The lock is only held to change the state and to enqueue, never to wait or allocate.
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::state::{Access, State};
+use crate::device::cuda::{Cuda, FrameCopy, SharedBuffer};
 use crate::device::{Buffer, Fence, Mapping, Queue, Queues};
 use crate::error::{Result, get_or_try, require};
 
@@ -22,6 +24,9 @@ pub struct Storage {
     buffer: OnceCell<Arc<Buffer>>,
     /// Only a discrete GPU has this.
     host_copy: OnceCell<Mapping>,
+    /// Given if `buffer` is to be `cuda_buffer`'s. Otherwise that holds a copy for CUDA, if there is one at all.
+    cuda: Option<Cuda>,
+    cuda_buffer: OnceCell<SharedBuffer>,
     guarded: Mutex<Guarded>,
 }
 
@@ -33,9 +38,9 @@ struct Guarded {
 }
 
 impl Storage {
-    pub fn new(queues: &Arc<Queues>, capacity: usize) -> Self {
-        let (buffer, host_copy) = (OnceCell::new(), OnceCell::new());
-        Self { queues: queues.clone(), size: capacity, capacity, buffer, host_copy, guarded: Mutex::default() }
+    pub fn new(queues: &Arc<Queues>, capacity: usize, cuda: Option<Cuda>) -> Self {
+        let (buffer, host_copy, cuda_buffer, guarded) = Default::default();
+        Self { queues: queues.clone(), size: capacity, capacity, buffer, host_copy, cuda, cuda_buffer, guarded }
     }
 
     /// Readies the storage for another frame.
@@ -50,7 +55,57 @@ impl Storage {
 
     fn buffer(&self) -> Result<&Arc<Buffer>> {
         let allocate = if self.is_shared() { Buffer::on_host } else { Buffer::on_device };
-        self.buffer.get_or_try_init(|| allocate(&self.queues.device, self.capacity))
+        self.buffer.get_or_try_init(|| match self.cuda {
+            Some(cuda) => Ok(self.cuda_buffer(cuda)?.buffer.clone()),
+            None => allocate(&self.queues.device, self.capacity),
+        })
+    }
+
+    pub fn is_shared_with_cuda(&self) -> bool {
+        self.cuda.is_some()
+    }
+
+    fn cuda_buffer(&self, cuda: Cuda) -> Result<&SharedBuffer> {
+        self.cuda_buffer.get_or_try_init(|| SharedBuffer::new(&self.queues.device, cuda, self.capacity))
+    }
+
+    /// What OpenCL's commands on the buffer have to follow.
+    fn acquire_from_cuda(&self) -> Result<Fence> {
+        self.cuda.map_or(Ok(Fence::default()), |cuda| self.cuda_buffer(cuda)?.acquire(&self.queues))
+    }
+
+    pub fn release_to_cuda(&self) -> Result<Fence> {
+        self.cuda.map_or(Ok(Fence::default()), |cuda| self.cuda_buffer(cuda)?.release(&self.queues))
+    }
+
+    /// For storage that is shared with CUDA, and that nobody else has seen since it was leased.
+    pub fn fill_from_cuda(&self, copies: &[FrameCopy]) -> Result<()> {
+        let cuda = self.cuda.expect("frames are only imported on a device that shares memory with CUDA");
+        self.cuda_buffer(cuda)?.fill(&self.queues, copies)?;
+        self.guarded.lock().state.made(Fence::default());
+        Ok(())
+    }
+
+    /// Waits until CUDA can read the frame, and returns its pointer. That is valid until the matching `unmap`.
+    pub fn map_for_cuda(&self, cuda: Cuda) -> Result<u64> {
+        let shared = self.cuda_buffer(cuda)?;
+        let in_place = {
+            let state = &mut self.guarded.lock().state;
+            state.open_map(false);
+            state.device_fence().filter(|_| self.is_shared_with_cuda())
+        };
+        // Only a stream's first frames, and those that the host wrote, go through the host.
+        let upload = || {
+            let (from, after) = (self.bring_to_host(false)?, shared.acquire(&self.queues)?);
+            // SAFETY: the host has `size` bytes there, which stay as they are during this map. The upload is
+            // waited for below.
+            unsafe { shared.buffer.upload(&self.queues, 0..self.size, from, &after) }.map(Fence::from)
+        };
+        let ready = in_place.map_or_else(upload, Ok).and_then(|mut contents| {
+            let released = shared.release(&self.queues).map(|released| contents.join(&released));
+            contents.wait().and(released)
+        });
+        ready.map(|()| shared.address()).inspect_err(|_| self.unmap(false))
     }
 
     fn host_copy(&self) -> Result<*mut u8> {
@@ -104,8 +159,9 @@ impl Storage {
         let address = self.host_copy()?;
         let state = &mut self.guarded.lock().state;
         if state.needs_fetch() {
+            let after = self.acquire_from_cuda()?;
             // SAFETY: no map has the address while the copy is out of date, and the storage outlives its commands.
-            let download = unsafe { self.buffer()?.download(&self.queues, 0..self.size, address, &Fence::default()) }?;
+            let download = unsafe { self.buffer()?.download(&self.queues, 0..self.size, address, &after) }?;
             state.fetched(download.into());
         }
         Ok((address, state.fence()))
@@ -145,6 +201,7 @@ impl Storage {
         drop(guarded);
         let mut reading = Reading { storage: Some(self), buffer, ready, upload_from: None };
         unmapped.and_then(|_| reading.ready.check())?;
+        reading.ready.join(&self.acquire_from_cuda()?);
         reading.upload_from = needs_upload.then(|| self.host_copy()).transpose()?.map(<*mut u8>::cast_const);
         Ok(Some(reading))
     }
@@ -165,7 +222,11 @@ impl Storage {
     pub fn write_on_device(&self, prefetch: bool) -> Result<Writing<'_>> {
         let buffer = self.buffer()?;
         let view = self.guarded.lock().view.take();
-        let ready = view.map(|view| view.unmap(&self.queues, Queue::Kernel)).transpose()?.into_iter().collect();
+        let mut ready = self.acquire_from_cuda()?;
+        view.map(|view| view.unmap(&self.queues, Queue::Kernel))
+            .transpose()?
+            .into_iter()
+            .for_each(|unmap| ready.push(unmap));
         let download_to = (prefetch && !self.is_shared()).then(|| self.host_copy()).transpose()?;
         Ok(Writing { storage: self, buffer, ready, download_to, prefetch })
     }

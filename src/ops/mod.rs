@@ -13,6 +13,7 @@ mod program;
 mod pyramid;
 mod pyramid_filter;
 mod self_test;
+mod tighten;
 
 use std::any::Any;
 use std::ops::Range;
@@ -27,6 +28,7 @@ pub use integral::Integral;
 pub use pyramid::{Collapse, Pyramid};
 pub use pyramid_filter::{Direction, PyramidStep};
 pub use self_test::first_wrong_answer;
+pub use tighten::Tighten;
 
 use crate::device::{Fence, Queues};
 use crate::error::Result;

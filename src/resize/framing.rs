@@ -4,7 +4,7 @@ use gst_video::VideoOrientationMethod as Orientation;
 
 use crate::error::{Result, require};
 use crate::format::FrameInfo;
-use crate::geometry::{Geometry, Rect, SourceMap};
+use crate::geometry::{Edges, Geometry, Rect, SourceMap};
 
 /// What to do when the output's aspect ratio is not the picture's.
 #[allow(missing_docs)]
@@ -76,14 +76,18 @@ impl Shape {
         Self { size: info.picture_size(), pixel: info.pixel_aspect }
     }
 
+    pub fn square(size: (u32, u32)) -> Self {
+        Self { size, pixel: (1, 1) }
+    }
+
     pub fn has_aspect_of(&self, other: &Self) -> bool {
         let cross = |a: &Self, b: &Self| u64::from(a.size.0) * u64::from(b.size.1);
         self.pixel == other.pixel && cross(self, other) == cross(other, self)
     }
 
-    /// Its width over its height, as displayed.
-    fn aspect(&self) -> f64 {
-        f64::from(self.size.0) * f64::from(self.pixel.0) / (f64::from(self.size.1) * f64::from(self.pixel.1))
+    /// The width over the height, as displayed, of this part of the picture.
+    fn aspect_of(&self, [[left, right], [top, bottom]]: Edges) -> f64 {
+        (right - left) * f64::from(self.pixel.0) / ((bottom - top) * f64::from(self.pixel.1))
     }
 }
 
@@ -131,8 +135,14 @@ impl Framing {
         self.geometry(Shape::of(input), Shape::of(output))
     }
 
-    fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {
-        let (cropped, wider_by) = (self.crop.of(input.size)?, self.picture(input)?.aspect() / output.aspect());
+    pub fn geometry(&self, input: Shape, output: Shape) -> Result<Geometry> {
+        Ok(self.of_window(self.crop.of(input.size)?.edges(), input, output))
+    }
+
+    /// The geometry with this part of the input in place of the crop. Its edges need not be whole.
+    pub fn of_window(&self, window: Edges, input: Shape, output: Shape) -> Geometry {
+        let aspect = if self.swaps_axes() { input.aspect_of(window).recip() } else { input.aspect_of(window) };
+        let wider_by = aspect / output.aspect_of(Rect::sized(output.size).edges());
         // The picture's sides as shares of the output's, when all of it just fits.
         let contained = [wider_by.min(1.0), wider_by.recip().min(1.0)];
         let (filled, shown) = match (self.fit, self.add_borders) {
@@ -150,7 +160,7 @@ impl Framing {
         let (swaps, backwards) = self.axes();
         let [(xs, x0), (ys, y0)] = [0, 1].map(|axis| {
             let along = axis ^ usize::from(swaps);
-            let ([low, high], [first, last]) = (cropped.edges()[axis], picture.edges()[along]);
+            let ([low, high], [first, last]) = (window[axis], picture.edges()[along]);
             let step = shown[along] * (high - low) / (last - first) * if backwards[axis] { -1.0 } else { 1.0 };
             (step, (low + high) / 2.0 - step * (first + last) / 2.0)
         });
@@ -158,7 +168,7 @@ impl Framing {
             false => SourceMap { xx: xs, xy: 0.0, x0, yx: 0.0, yy: ys, y0 },
             true => SourceMap { xx: 0.0, xy: xs, x0, yx: ys, yy: 0.0, y0 },
         };
-        Ok(Geometry { map, input: cropped, shown: picture, extra_rows: None })
+        Geometry { map, input: Rect::covering(window, input.size), shown: picture, extra_rows: None }
     }
 }
 
@@ -167,7 +177,7 @@ mod tests {
     use super::*;
 
     fn square(width: u32, height: u32) -> Shape {
-        Shape { size: (width, height), pixel: (1, 1) }
+        Shape::square((width, height))
     }
 
     #[test]

@@ -1,81 +1,59 @@
-"""Checks that ResNet-18 answers alike on the plugin's tensors and on Pillow's, and writes the model to a folder.
+"""Checks that examples/detect_and_classify.py answers as the models do with their own preprocessing, and draws its boxes.
 
-The weights are timm's resnet18.a1_in1k, under the Apache licence. The photographs are scikit-image's.
+The photographs are scikit-image's.
 """
 
+import json
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
-import onnx
-import onnxruntime
-from classify import SIDE, TO_TENSOR, scores
-from huggingface_hub import hf_hub_download
-from PIL import Image, ImageOps
-from safetensors.numpy import load_file
+import timm
+import torch
+from PIL import Image, ImageDraw
 from skimage import data
-from tensors import samples
-from to_numpy import to_array
+from torchvision import transforms
+from torchvision.ops import box_iou
+from transformers import AutoImageProcessor, DetrForObjectDetection
 
-import elements  # noqa: F401 (It starts GStreamer.)
-
-
-def resnet18():
-    weights, nodes = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")), []
-
-    def node(kind, *inputs, **attributes):
-        nodes.append(onnx.helper.make_node(kind, inputs, [f"v{len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
-
-    def layer(value, convolution, norm, stride=1):
-        pads = [weights[f"{convolution}.weight"].shape[-1] // 2] * 4
-        value = node("Conv", value, f"{convolution}.weight", strides=[stride] * 2, pads=pads)
-        return node(
-            "BatchNormalization", value, *(f"{norm}.{n}" for n in ("weight", "bias", "running_mean", "running_var"))
-        )
-
-    value = node(
-        "MaxPool", node("Relu", layer("image", "conv1", "bn1", 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4
-    )
-    for block in (f"layer{stage}.{index}" for stage in (1, 2, 3, 4) for index in (0, 1)):
-        halves = f"{block}.downsample.0.weight" in weights
-        inner = node("Relu", layer(value, f"{block}.conv1", f"{block}.bn1", 1 + halves))
-        skipped = layer(value, f"{block}.downsample.0", f"{block}.downsample.1", 2) if halves else value
-        value = node("Relu", node("Add", layer(inner, f"{block}.conv2", f"{block}.bn2"), skipped))
-    value = node("Gemm", node("Flatten", node("GlobalAveragePool", value)), "fc.weight", "fc.bias", transB=1)
-    ends = [("image", [1, 3, SIDE, SIDE]), (value, [1, 1000])]
-    inputs, outputs = (
-        [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)] for name, shape in ends
-    )
-    constants = [onnx.numpy_helper.from_array(array, name) for name, array in weights.items() if array.ndim]
-    graph = onnx.helper.make_graph(nodes, "resnet18", inputs, outputs, constants)
-    return onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)])
+DETR = "facebook/detr-resnet-50"
 
 
+@torch.inference_mode()
 def main():
-    folder, failed = Path(sys.argv[1]), False
-    onnx.save(resnet18(), folder / "resnet18.onnx")
-    model = onnxruntime.InferenceSession(folder / "resnet18.onnx")
-    photos = {name: getattr(data, name)() for name in ("chelsea", "coffee", "astronaut", "rocket", "hubble_deep_field")}
-    for name, pixels in (photos | {"motorcycle": data.stereo_motorcycle()[0]}).items():
-        photo = Image.fromarray(pixels)
-        photo.save(folder / f"{name}.png")
-        usual = np.asarray(ImageOps.fit(photo, (SIDE, SIDE), Image.Resampling.BICUBIC)) / 255
-        usual = ((usual - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1).astype("f4")
-        (sample,) = samples(str(folder / f"{name}.png"), TO_TENSOR)
-        ours, theirs = scores(model, to_array(sample, "<f4", channels=1, planes=3)), scores(model, usual)
-        print(f"{name}: classes {ours.argmax()} and {theirs.argmax()}, scores within {abs(ours - theirs).max():.3f}")
-        failed |= ours.argmax() != theirs.argmax()
-    # ImageNet's classes 281 to 285 are cats, and 967 is an espresso.
-    command = [
-        sys.executable,
-        "examples/classify.py",
-        *(folder / name for name in ("resnet18.onnx", "chelsea.png", "coffee.png")),
-    ]
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    print(printed, end="")
-    return int(failed or "class 28" not in printed or "class 967 between the corners [100, 0, 500, 400]" not in printed)
+    folder = Path(sys.argv[1])
+    photos = [Image.fromarray(pixels) for pixels in (data.chelsea(), data.coffee(), data.stereo_motorcycle()[0])]
+    paths = [folder / name for name in ("cat.png", "coffee.mp4", "motorcycle.jpg")]
+    photos[0].save(paths[0])
+    photos[1].save(folder / "coffee.png")
+    encode = ["ffmpeg", "-v", "error", "-y", "-i", folder / "coffee.png", "-pix_fmt", "yuv420p", "-qp", "8", paths[1]]
+    subprocess.run(encode, check=True)
+    photos[2].save(paths[2], quality=95)
+    printed = subprocess.check_output([sys.executable, "examples/detect_and_classify.py", *paths], text=True)
+    rows = [line.split("\t") for line in printed.splitlines()]
+
+    processor, detector = AutoImageProcessor.from_pretrained(DETR), DetrForObjectDetection.from_pretrained(DETR).eval()
+    classifier, names = timm.create_model("resnet18.a1_in1k", pretrained=True).eval(), timm.data.ImageNetInfo()
+    normalise = transforms.Normalize(processor.image_mean, processor.image_std)
+    usual_crop, passed = transforms.Compose([transforms.Resize((224, 224)), transforms.ToTensor(), normalise]), True
+    for index, photo in enumerate(photos):
+        found = detector(**processor(photo, return_tensors="pt"))
+        (theirs,) = processor.post_process_object_detection(found, 0.8, [photo.size[::-1]])
+        ours, drawn = [row[2:] for row in rows if row[0] == str(index)], photo.copy()
+        for box, label, name in ours:
+            box = json.loads(box)
+            overlap, nearest = box_iou(torch.tensor([box], dtype=torch.float32), theirs["boxes"])[0].max(0)
+            their_label = detector.config.id2label[int(theirs["labels"][nearest])]
+            clipped = torch.tensor(box).clamp(torch.tensor(0), torch.tensor(photo.size * 2)).tolist()
+            likeliest = classifier(usual_crop(photo.crop(clipped))[None])[0].topk(2).indices.tolist()
+            their_names = list(map(names.index_to_description, likeliest))
+            print(f"{paths[index].name}: {label} and {their_label} overlap by {overlap:.3f}. {name} and {their_names}")
+            passed &= overlap > 0.9 and label == their_label and name in their_names
+            ImageDraw.Draw(drawn).rectangle(box, outline="lime", width=2)
+            ImageDraw.Draw(drawn).text((clipped[0] + 4, clipped[1] + 4), f"{label}: {name}", "lime")
+        passed &= len(ours) >= (theirs["scores"] > 0.95).sum() > 0
+        drawn.save(folder / f"{paths[index].stem}-boxes.png")
+    return int(not passed)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
 //! Metas that are not GStreamer's basic ones, through crops, rotations and letterboxes.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::c_void;
 
 use glib::translate::IntoGlib;
 
 use crate::regions::{cropper, outputs_of, region_on, source_of};
-use crate::rig::{Rig, Running, assert_mentions, init, warnings_on};
+use crate::rig::{Rig, Running, assert_mentions, function_in, init, warnings_on};
 use crate::support::frame::{Frame, caps};
 
 type Meta = *mut c_void;
@@ -14,21 +14,10 @@ type Meta = *mut c_void;
 #[repr(C)]
 struct Entry(u32, Meta);
 
-/// A function of the analytics library, or `None` if this version lacks it.
-fn function<F: Copy>(name: &CStr) -> Option<F> {
-    // SAFETY: both strings end in a zero, and the caller gives the function's type.
-    unsafe {
-        let library = libc::dlopen(c"libgstanalytics-1.0.so.0".as_ptr(), libc::RTLD_NOW);
-        assert!(!library.is_null());
-        let address = libc::dlsym(library, name.as_ptr());
-        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
-    }
-}
-
 /// Calls a function of the analytics library. Each argument is given with its type.
 macro_rules! call {
     ($name:literal($($argument:expr => $type:ty),*) -> $result:ty) => {
-        function::<extern "C" fn($($type),*) -> $result>($name).map(|function| function($($argument),*))
+        function_in::<extern "C" fn($($type),*) -> $result>(c"libgstanalytics-1.0.so.0", $name).map(|function| function($($argument),*))
     };
 }
 

@@ -3,11 +3,13 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use gst::prelude::*;
+use gstgpuvision::CudaMap;
 use gstgpuvision::hooks::{Counter, Hooks};
 
-use crate::rig::{Running, own_context};
+use crate::regions::outputs_of;
+use crate::rig::{Rig, Running, assert_mentions, function_in, own_context};
 use crate::soak::footprint;
-use crate::support::frame::Frame;
+use crate::support::frame::{Frame, caps};
 
 const H264: &str = "I420 ! openh264enc gop-size=10 ! h264parse";
 const DEEP_HEVC: &str = "I420_10LE ! x265enc speed-preset=ultrafast key-int-max=10 ! h265parse";
@@ -202,6 +204,55 @@ fn streams_seek_come_and_go() {
         assert!(last[index] - control[index] <= 2 * (control[index] - warm[index]).max(0) + slack);
     }
     assert_eq!(Hooks::of(&device).read(Counter::LiveBytes), 0);
+}
+
+/// The first byte of a frame that is mapped for CUDA, and its last, as CUDA reads them.
+fn ends_of(map: &CudaMap) -> [u8; 2] {
+    type Retain = extern "C" fn(&mut usize, i32) -> i32;
+    type SetCurrent = extern "C" fn(usize) -> i32;
+    type CopyToHost = extern "C" fn(&mut u8, u64, usize) -> i32;
+    let (mut context, mut ends) = (0, [0; 2]);
+    assert_eq!(function_in::<Retain>(c"libcuda.so.1", c"cuDevicePrimaryCtxRetain").unwrap()(&mut context, 0), 0);
+    assert_eq!(function_in::<SetCurrent>(c"libcuda.so.1", c"cuCtxSetCurrent").unwrap()(context), 0);
+    for (end, offset) in ends.iter_mut().zip([0, map.size() as u64 - 1]) {
+        let copy = function_in::<CopyToHost>(c"libcuda.so.1", c"cuMemcpyDtoH_v2").unwrap();
+        assert_eq!(copy(end, map.pointer() + offset, 1), 0);
+    }
+    ends
+}
+
+#[test]
+#[ignore = "needs NVIDIA's driver"]
+fn frames_and_regions_that_are_mapped_for_cuda_stop_going_through_the_host() {
+    for (index, element) in ["gpuconvertscale", "gpuregioncrop regions=tiles"].into_iter().enumerate() {
+        let device = own_context(&format!("cuda-map-{index}"));
+        let mut rig = Rig::new(&format!("{element} device={device} ! capsfilter caps=video/x-raw,width=64,height=64"));
+        let mut steady = None;
+        for level in 0..40 {
+            let frame = Frame::from_rows(&caps("GRAY8", 100, 100), |_, _| vec![level]);
+            for output in outputs_of(&mut rig, &frame.caps, frame.buffer()) {
+                assert_eq!(ends_of(&CudaMap::new(&output).unwrap()), [level; 2]);
+            }
+            let counts =
+                [Counter::DownloadedBytes, Counter::Allocations].map(|counter| Hooks::of(&device).read(counter));
+            assert!(level < 10 || counts == *steady.get_or_insert(counts), "{element}, frame {level}");
+        }
+        let pooled = rig.pooled(&Frame::from_rows(&caps("GRAY8", 100, 100), |_, _| vec![77]));
+        assert_eq!(ends_of(&CudaMap::new(&pooled).unwrap()), [77; 2]);
+    }
+}
+
+#[test]
+fn a_map_for_cuda_fails_on_other_devices_and_the_stream_goes_on() {
+    let mut rig = Rig::new(&format!("gpupyrdown device={}", own_context("other-driver")));
+    let frame = Frame::from_rows(&caps("GRAY8", 8, 8), |_, _| vec![9]);
+    let (output, mut map) = (rig.pass(&frame.caps, frame.buffer()), std::mem::MaybeUninit::uninit());
+    assert_mentions(&CudaMap::new(&output).err().unwrap().to_string(), &["cannot share its memory with CUDA"]);
+    assert_mentions(&CudaMap::new(&frame.buffer()).err().unwrap().to_string(), &["not made by gpuvision"]);
+    let flags = gst::ffi::GST_MAP_READ | gst::ffi::GST_MAP_FLAG_LAST << 1;
+    // SAFETY: the memory is alive.
+    assert_eq!(unsafe { gst::ffi::gst_memory_map(output.peek_memory(0).as_mut_ptr(), map.as_mut_ptr(), flags) }, 0);
+    assert!(*output.map_readable().unwrap() == [9; 16] && rig.errors().is_empty());
 }
 
 fn gpu_megabytes() -> i64 {

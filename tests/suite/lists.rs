@@ -77,8 +77,11 @@ fn frames_of_different_sizes_with_their_own_crops_take_one_launch_and_match_the_
         let sizes = [(640, 360), (33, 71), (1, 1), (200, 199), (97, 40), (512, 8)];
         let inputs = sizes.map(|size| Input::random(from, size, 1 + size.0 % 3, &mut rng));
         let output = caps(to, 45, 38);
-        let mut converter =
-            Converter::new(&output, &ConverterSettings { device: Some(selector.clone()), method, fit }).unwrap();
+        let mut converter = Converter::new(
+            &output,
+            &ConverterSettings { device: Some(selector.clone()), method, fit, ..Default::default() },
+        )
+        .unwrap();
         let before = Hooks::of(&selector).read(Counter::Launches);
         let batch = enqueue(&mut converter, &inputs).unwrap();
         assert_eq!(Hooks::of(&selector).read(Counter::Launches) - before, 1);

@@ -32,6 +32,17 @@ pub fn own_context(words: &str) -> String {
     if selector.contains('@') { selector.replace('@', &format!("+{words}@")) } else { format!("{words}@{selector}") }
 }
 
+/// A function of a library that is loaded at run time, or `None` if this version lacks it. `F` is its type.
+pub fn function_in<F: Copy>(library: &std::ffi::CStr, name: &std::ffi::CStr) -> Option<F> {
+    // SAFETY: both strings end in a zero, and the caller gives the function's type.
+    unsafe {
+        let library = libc::dlopen(library.as_ptr(), libc::RTLD_NOW);
+        assert!(!library.is_null());
+        let address = libc::dlsym(library, name.as_ptr());
+        (!address.is_null()).then(|| std::mem::transmute_copy(&address))
+    }
+}
+
 /// The formats on one of an element's pad templates.
 pub fn template_formats(element: &str, pad: &str) -> Vec<String> {
     init();

@@ -6,6 +6,7 @@
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use dlopen2::wrapper::{Container, WrapperApi};
 use once_cell::sync::Lazy;
@@ -88,9 +89,28 @@ pub struct Driver {
         unsafe extern "C" fn(descriptor: &mut c_int, handle: u64, kind: c_int, flags: u64) -> Status,
     cuMemcpyDtoDAsync_v2: unsafe extern "C" fn(to: Address, from: Address, size: usize, stream: Stream) -> Status,
     cuEventCreate: unsafe extern "C" fn(event: &mut *mut c_void, flags: c_uint) -> Status,
-    cuEventRecord: unsafe extern "C" fn(event: *mut c_void, stream: Stream) -> Status,
+    cuStreamQuery: unsafe extern "C" fn(stream: Stream) -> Status,
+    cuDevicePrimaryCtxRetain: unsafe extern "C" fn(context: &mut *mut c_void, ordinal: c_int) -> Status,
+    cuDevicePrimaryCtxRelease_v2: unsafe extern "C" fn(ordinal: c_int) -> Status,
+    cuCtxPushCurrent_v2: unsafe extern "C" fn(context: *mut c_void) -> Status,
+    cuCtxPopCurrent_v2: unsafe extern "C" fn(popped: *mut *mut c_void) -> Status,
+    cuCtxSynchronize: unsafe extern "C" fn() -> Status,
+    cuCtxRecordEvent: Option<unsafe extern "C" fn(context: *mut c_void, event: *mut c_void) -> Status>,
     cuEventQuery: unsafe extern "C" fn(event: *mut c_void) -> Status,
     cuEventDestroy_v2: unsafe extern "C" fn(event: *mut c_void) -> Status,
+}
+
+/// CUDA's own waits spin a core, which beside a busy model can last milliseconds. This polls between ever longer sleeps.
+pub fn sleep_until(mut is_done: impl FnMut() -> bool) {
+    const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
+    const LONGEST_SLEEP: Duration = Duration::from_millis(2);
+    let start = Instant::now();
+    loop {
+        std::thread::sleep((start.elapsed() / 2).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
+        if is_done() {
+            return;
+        }
+    }
 }
 
 impl Driver {

@@ -2,20 +2,24 @@
 
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::sync::Arc;
 
 use dlopen2::wrapper::{Container, WrapperApi};
 use glib::ffi::gboolean;
-use glib::translate::from_glib_borrow;
-use gst::ffi::{GstMemory, GstObject};
+use glib::translate::{from_glib_borrow, from_glib_full};
+use gst::ffi::{GstContext, GstMemory, GstObject};
 use gst::prelude::*;
 use once_cell::sync::Lazy;
 
+use super::Cuda;
 use super::driver::{Address, Stream, THREAD_STREAM};
+use crate::device::Device;
 use crate::error::{Cause, Error, Result};
 
+pub const CONTEXT_TYPE: &str = "gst.cuda.context";
 const MEMORY_TYPE: &str = "gst.cuda.memory";
 /// `GST_MAP_CUDA`, with which a map gives the device pointer.
-const MAP_CUDA: u32 = gst::ffi::GST_MAP_FLAG_LAST << 1;
+pub const MAP_CUDA: u32 = gst::ffi::GST_MAP_FLAG_LAST << 1;
 
 /// The public start of `GstCudaMemory`.
 #[repr(C)]
@@ -26,6 +30,9 @@ struct GstCudaMemory {
 
 #[derive(WrapperApi)]
 struct Library {
+    gst_cuda_context_new: unsafe extern "C" fn(ordinal: u32) -> *mut GstObject,
+    gst_cuda_context_new_wrapped: unsafe extern "C" fn(handle: *mut c_void, ordinal: i32) -> *mut GstObject, // TEMP
+    gst_context_new_cuda_context: unsafe extern "C" fn(context: *mut GstObject) -> *mut GstContext,
     gst_cuda_context_push: unsafe extern "C" fn(context: *mut GstObject) -> gboolean,
     gst_cuda_context_pop: unsafe extern "C" fn(popped: *mut *mut c_void) -> gboolean,
     /// Memory has a stream from 1.24 on. Before that, its producer waits for it to be written.
@@ -36,6 +43,27 @@ struct Library {
 static LIBRARY: Lazy<Option<Container<Library>>> =
     // SAFETY: the functions above are declared as in the library's headers.
     Lazy::new(|| unsafe { Container::load("libgstcuda-1.0.so.0") }.ok());
+
+/// A new CUDA context on this GPU, in the form that GStreamer's CUDA elements share. Call it only when one asks for that.
+pub fn context_for_decoders(cuda: Cuda) -> Option<gst::Context> {
+    let library = LIBRARY.as_deref()?;
+    if std::env::var_os("GV_OWN").is_some() {
+        return None;
+    } // TEMP
+    // SAFETY: both functions return a new reference, and the first returns null if it fails.
+    unsafe {
+        let context: Option<gst::Object> = from_glib_full(library.gst_cuda_context_new(cuda.ordinal.cast_unsigned()));
+        let context: Option<gst::Object> = if std::env::var_os("GV_PRIMARY").is_some() {
+            from_glib_full(library.gst_cuda_context_new_wrapped(
+                Box::leak(Box::new(super::PrimaryContext::of(cuda).unwrap())).handle.0,
+                cuda.ordinal,
+            ))
+        } else {
+            context
+        }; // TEMP
+        Some(from_glib_full(library.gst_context_new_cuda_context(context?.as_ptr())))
+    }
+}
 
 pub struct CudaFrame<'a> {
     library: &'static Library,
@@ -48,13 +76,23 @@ impl<'a> CudaFrame<'a> {
         Some(Self { library: memory.is_type(MEMORY_TYPE).then(|| LIBRARY.as_deref())??, memory })
     }
 
+    /// The buffer's frame and the device's CUDA, if the frame is all in CUDA memory on that very GPU.
+    pub fn readable_by(device: &Arc<Device>, buffer: &'a gst::BufferRef) -> Option<(Self, Cuda)> {
+        let frame = buffer.iter_memories().next().and_then(Self::of).filter(|_| buffer.n_memory() == 1)?;
+        device.cuda().filter(|cuda| frame.ordinal() == Some(cuda.ordinal)).map(|cuda| (frame, cuda))
+    }
+
+    pub fn size(&self) -> usize {
+        self.memory.size()
+    }
+
     fn context(&self) -> *mut GstObject {
         // SAFETY: memory of this type is a `GstCudaMemory`.
         unsafe { (*self.memory.as_ptr().cast::<GstCudaMemory>()).context }
     }
 
     /// CUDA's number for the GPU that holds the frame.
-    pub fn ordinal(&self) -> Option<i32> {
+    fn ordinal(&self) -> Option<i32> {
         // SAFETY: the memory keeps its context alive.
         let context = unsafe { from_glib_borrow::<_, gst::Object>(self.context()) };
         context.property_value("cuda-device-id").transform::<i32>().ok()?.get().ok()

@@ -1,7 +1,9 @@
-//! Device memory that CUDA writes and OpenCL reads, so that frames from NVIDIA's decoder stay on the GPU.
+//! Device memory that both CUDA and OpenCL can address, so that frames go from NVIDIA's decoder to a model without
+//! leaving the GPU.
 
 mod driver;
 mod frame;
+mod progress;
 mod shared_buffer;
 
 use std::ffi::{CString, c_int, c_void};
@@ -10,8 +12,9 @@ use std::sync::Arc;
 
 use opencl3::device::Device as ClDevice;
 
-pub use frame::CudaFrame;
-pub use shared_buffer::SharedBuffer;
+pub use frame::{CONTEXT_TYPE, CudaFrame, MAP_CUDA, context_for_decoders};
+pub use progress::{Checkpoint, PrimaryContext};
+pub use shared_buffer::{FrameCopy, SharedBuffer};
 
 use super::{Device, Driver};
 use crate::log::log;
@@ -36,14 +39,14 @@ pub fn is_in_use() -> bool {
 }
 
 impl Device {
-    /// `None` unless CUDA is in use, and a trial has shown that it can share memory with this device.
+    /// `None` unless a trial has shown that CUDA can share memory with this device. The first call starts CUDA.
     pub fn cuda(self: &Arc<Self>) -> Option<Cuda> {
         let find = || {
             let cuda = Cuda::of(self)?;
             let trial = SharedBuffer::new(self, cuda, 1);
             trial.inspect_err(|error| log!(Info, "CUDA frames go through the host: {error}")).ok().map(|_| cuda)
         };
-        self.cuda.get().copied().unwrap_or_else(|| is_in_use().then(|| *self.cuda.get_or_init(find)).flatten())
+        *self.cuda.get_or_init(find)
     }
 }
 

@@ -1,18 +1,17 @@
 //! One allocation that both CUDA and OpenCL can address.
 
+use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use super::driver::{self, Access, Address, AllocationProperties, Driver, Status, Stream};
+use parking_lot::Mutex;
+
+use super::driver::{self, Access, Address, AllocationProperties, Driver};
 use super::{Cuda, CudaFrame, Handover};
 use crate::device::buffer::SLACK;
 use crate::device::context::Action;
 use crate::device::{Buffer, Device, Event, Fence, Queue, Queues};
-use crate::error::Result;
-
-const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
-const LONGEST_SLEEP: Duration = Duration::from_millis(2);
+use crate::error::{Result, get_or_try, require};
 
 /// A range of CUDA's addresses, and whatever is mapped there.
 struct Reservation {
@@ -35,6 +34,14 @@ pub struct SharedBuffer {
     pub buffer: Arc<Buffer>,
     cuda: Cuda,
     reservation: Reservation,
+    /// The command with which OpenCL took the buffer, while it has it.
+    acquired: Mutex<Option<Event>>,
+}
+
+/// A frame's first bytes, and where they go in a shared buffer.
+pub struct FrameCopy<'a> {
+    pub frame: CudaFrame<'a>,
+    pub to: Range<usize>,
 }
 
 impl SharedBuffer {
@@ -61,38 +68,64 @@ impl SharedBuffer {
             // SAFETY: OpenCL takes the descriptor over only when it succeeds.
             unsafe { libc::close(descriptor) };
         })?;
-        Ok(Self { buffer, cuda, reservation })
+        Ok(Self { buffer, cuda, reservation, acquired: Mutex::default() })
     }
 
-    /// Copies the frame's first `size` bytes into this buffer, and returns once they have been read.
-    pub fn fill(&self, frame: &CudaFrame, size: usize) -> Result<()> {
-        self.buffer.uses(&[Queue::Kernel]).wait()?;
-        let driver = self.cuda.driver;
-        frame.with_contents(|address, stream| {
-            // SAFETY: CUDA checks both ranges, and the stream belongs to the current context.
-            let status = unsafe {
-                match driver.cuMemcpyDtoDAsync_v2(self.reservation.address, address, size, stream) {
-                    driver::SUCCESS => sleep_until_done(driver, stream),
-                    failure => failure,
+    /// CUDA's pointer to the buffer. It may be used once the buffer has been released.
+    pub fn address(&self) -> Address {
+        self.reservation.address
+    }
+
+    /// Copies frames into this buffer, each on its own stream, and returns once all have been read.
+    pub fn fill(&self, queues: &Arc<Queues>, copies: &[FrameCopy]) -> Result<()> {
+        self.release(queues)?.wait()?;
+        let (driver, mut started) = (self.cuda.driver, 0);
+        let check = |status| driver.check("copy a frame", status);
+        let mut outcome = copies.iter().try_for_each(|FrameCopy { frame, to }| {
+            require!(to.end <= self.buffer.size(), "A frame would be copied to byte {} of a buffer", to.end);
+            started += 1;
+            // SAFETY: the range lies within this buffer, CUDA checks the other, and the stream is of the current context.
+            frame.with_contents(|from, stream| unsafe {
+                check(driver.cuMemcpyDtoDAsync_v2(self.address() + to.start as u64, from, to.len(), stream))
+            })
+        });
+        // Even after a failure, no copy may outlast this call.
+        let mut running = &copies[..started];
+        driver::sleep_until(|| {
+            while let Some((FrameCopy { frame, .. }, rest)) = running.split_first() {
+                // SAFETY: the stream is of the current context.
+                match frame.with_contents(|_, stream| Ok(unsafe { driver.cuStreamQuery(stream) })) {
+                    Ok(driver::NOT_READY) => return false,
+                    status => (outcome, running) = (outcome.clone().and(status.and_then(check)), rest),
                 }
-            };
-            driver.check("copy a frame", status)
-        })
+            }
+            true
+        });
+        outcome
     }
 
-    /// Kernels may read the buffer between this and `release`.
-    pub fn acquire(&self, queues: &Arc<Queues>) -> Result<Event> {
-        self.hand_over(queues, self.cuda.acquire)
+    /// Takes the buffer for OpenCL, unless it has it already. Commands that use the buffer must follow the fence.
+    pub fn acquire(&self, queues: &Arc<Queues>) -> Result<Fence> {
+        let acquired = &mut *self.acquired.lock();
+        Ok(get_or_try(acquired, || self.hand_over(queues, self.cuda.acquire, &self.buffer.uses(&[Queue::Kernel])))?
+            .clone()
+            .into())
     }
 
-    pub fn release(&self, queues: &Arc<Queues>) -> Result<Event> {
-        self.hand_over(queues, self.cuda.release)
+    /// Gives the buffer back to CUDA, which may use it once the fence has ended.
+    pub fn release(&self, queues: &Arc<Queues>) -> Result<Fence> {
+        let acquired = &mut *self.acquired.lock();
+        if acquired.is_some() {
+            self.hand_over(queues, self.cuda.release, &self.buffer.uses(&Queue::ALL))?;
+            *acquired = None;
+        }
+        Ok(self.buffer.uses(&[Queue::Kernel]))
     }
 
     /// The command is not flushed, because the kernels' flush sends it on. With many streams, every call into the
     /// driver has to wait for its lock.
-    fn hand_over(&self, queues: &Arc<Queues>, function: Handover) -> Result<Event> {
-        let event = queues.enqueue(Queue::Kernel, Action::ShareWithCuda, &Fence::default(), |on, count, waits| {
+    fn hand_over(&self, queues: &Arc<Queues>, function: Handover, after: &Fence) -> Result<Event> {
+        let event = queues.enqueue(Queue::Kernel, Action::ShareWithCuda, after, |on, count, waits| {
             let mut event = ptr::null_mut();
             // SAFETY: the queue, the buffer and the events are alive.
             match unsafe { function(on, 1, &self.buffer.handle.0, count, waits, &mut event) } {
@@ -108,31 +141,5 @@ impl SharedBuffer {
 impl Drop for SharedBuffer {
     fn drop(&mut self) {
         self.buffer.uses(&[Queue::Kernel]).settle();
-    }
-}
-
-/// Waits for the work that is on the stream now. CUDA's own waits spin a core, which beside a busy model can last
-/// milliseconds, so this polls an event between ever longer sleeps.
-///
-/// # Safety
-///
-/// The stream must belong to the current context.
-unsafe fn sleep_until_done(driver: &Driver, stream: Stream) -> Status {
-    let (start, mut event) = (Instant::now(), ptr::null_mut());
-    // SAFETY: the event is made, used and destroyed here.
-    unsafe {
-        let created = driver.cuEventCreate(&mut event, driver::EVENT_DISABLE_TIMING);
-        if created != driver::SUCCESS {
-            return created;
-        }
-        let mut status = driver.cuEventRecord(event, stream);
-        let mut is_running = status == driver::SUCCESS;
-        while is_running {
-            std::thread::sleep((start.elapsed() / 2).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
-            status = driver.cuEventQuery(event);
-            is_running = status == driver::NOT_READY;
-        }
-        driver.cuEventDestroy_v2(event);
-        status
     }
 }

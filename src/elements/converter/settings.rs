@@ -9,7 +9,7 @@ use gst_video::{
 use super::{config, properties};
 use crate::colour::light::LightSettings;
 use crate::colour::{Alpha, ColourSettings, Dither, Mask, Normalisation};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result};
 use crate::format::Format;
 use crate::ops::{ChromaFilters, ConvertSettings};
 use crate::resize::{Framing, Method, ResizeFilter};
@@ -170,9 +170,7 @@ impl<const RESIZES: bool> Settings<RESIZES> {
             [red, green, blue] => Ok([red, green, blue]),
             _ => Err(Error::input(format!("{name} needs one value or three, not {values:?}"))),
         };
-        let (mean, std) = (per_channel("mean", &self.mean, 0.0)?, per_channel("std", &self.std, 1.0)?);
-        require!(std.iter().all(|&deviation| (deviation as f32).is_normal()), "std cannot be 0, and is {std:?}");
-        Ok(self.normalises().then_some(Normalisation { mean, std }))
+        Normalisation::new(per_channel("mean", &self.mean, 0.0)?, per_channel("std", &self.std, 1.0)?)
     }
 
     pub fn for_conversion(&self) -> Result<ConvertSettings> {

@@ -1,5 +1,6 @@
 //! The regions that are marked on a frame, whichever kind of meta marks them.
 
+use std::borrow::Cow;
 use std::ffi::CStr;
 
 use glib::ffi::GQuark;
@@ -44,24 +45,39 @@ impl<'a> Region<'a> {
         metas.chain(buffer.meta::<VideoRegionOfInterestMeta>().is_none().then_some(detections).into_iter().flatten())
     }
 
-    /// Letter case does not matter.
-    pub fn has_type(&self, name: &str) -> bool {
+    /// Its type or label, which may be empty.
+    pub fn label(&self) -> Cow<'static, str> {
         // SAFETY: GLib returns null for 0 or an unknown number, and otherwise a string that is never freed.
-        let own = unsafe { glib::ffi::g_quark_to_string(self.kind).as_ref().map(|first| CStr::from_ptr(first)) };
-        own.is_some_and(|own| own.to_bytes().eq_ignore_ascii_case(name.as_bytes()))
+        let label = unsafe { glib::ffi::g_quark_to_string(self.kind).as_ref().map(|first| CStr::from_ptr(first)) };
+        label.unwrap_or_default().to_string_lossy()
+    }
+
+    pub fn id(&self) -> i32 {
+        match &self.details {
+            Details::Meta(meta) => meta.id(),
+            Details::Detection { id, .. } => id.cast_signed(),
+            Details::Numbered(id) => *id,
+        }
+    }
+
+    pub fn parameters(&self) -> Vec<gst::Structure> {
+        match &self.details {
+            Details::Meta(meta) => meta.params().map(ToOwned::to_owned).collect(),
+            Details::Detection { confidence, .. } => {
+                vec![gst::Structure::builder("detection").field("confidence", f64::from(*confidence)).build()]
+            }
+            Details::Numbered(_) => Vec::new(),
+        }
     }
 
     /// Marks the region on an output with a region meta. That is empty if the output shows only what lies around it.
     pub(super) fn add_moved(&self, output: &mut gst::BufferRef, geometry: &Geometry) {
         let rect = regions::moved_rectangle(self.edges, geometry).unwrap_or_default();
-        match self.details {
-            Details::Meta(ref meta) => regions::add_copy(meta, output, rect, geometry),
-            Details::Numbered(id) => regions::add(output, self.kind, rect).set_id(id),
-            Details::Detection { id, confidence } => {
-                let mut meta = regions::add(output, self.kind, rect);
-                meta.set_id(id.cast_signed());
-                meta.add_param(gst::Structure::builder("detection").field("confidence", f64::from(confidence)).build());
-            }
+        if let Details::Meta(meta) = &self.details {
+            return regions::add_copy(meta, output, rect, geometry);
         }
+        let mut meta = regions::add(output, self.kind, rect);
+        meta.set_id(self.id());
+        self.parameters().into_iter().for_each(|parameters| meta.add_param(parameters));
     }
 }

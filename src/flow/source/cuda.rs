@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::{Opened, Source, in_buffer};
-use crate::device::cuda::{Cuda, CudaFrame, SharedBuffer};
+use crate::device::cuda::{CudaFrame, FrameCopy, SharedBuffer};
 use crate::device::{Fence, Queue, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
@@ -29,9 +29,10 @@ pub(super) fn open(
     planes: &[PlaneBytes],
     Copies(copies): &mut Copies,
 ) -> Result<Option<Opened<'static>>> {
-    let Some(frame) = buffer.iter_memories().next().and_then(CudaFrame::of) else { return Ok(None) };
-    let is_readable = |cuda: &Cuda| buffer.n_memory() == 1 && frame.ordinal() == Some(cuda.ordinal);
-    let Some(cuda) = queues.device.cuda().filter(is_readable) else {
+    if buffer.iter_memories().next().and_then(CudaFrame::of).is_none() {
+        return Ok(None);
+    }
+    let Some((frame, cuda)) = CudaFrame::readable_by(&queues.device, buffer) else {
         log!(Info, "input is in CUDA memory that this device cannot share, so it goes through the host");
         return Ok(None);
     };
@@ -45,18 +46,18 @@ pub(super) fn open(
             Some(oldest) => oldest,
             None => Arc::new(SharedBuffer::new(&queues.device, cuda, size)?),
         };
-    copy.fill(&frame, size)?;
+    copy.fill(queues, &[FrameCopy { frame, to: 0..size }])?;
     copies.push_back(copy.clone());
     Ok(Some(Opened {
         planes: planes.iter().map(|plane| in_buffer(plane, &copy.buffer)).collect(),
-        ready: copy.acquire(queues)?.into(),
+        ready: copy.acquire(queues)?,
         source: Box::new(Copied { queues: queues.clone(), acquired: Some(copy) }),
     }))
 }
 
 impl Source for Copied {
     fn finish(&mut self, _: &Fence) -> Result<Fence> {
-        self.acquired.take().map_or(Ok(Fence::default()), |copy| Ok(copy.release(&self.queues)?.into()))
+        self.acquired.take().map_or(Ok(Fence::default()), |copy| copy.release(&self.queues))
     }
 }
 

@@ -79,8 +79,11 @@ impl Convert {
 
     /// Where the pixels of a frame like `input` go under this framing.
     pub fn geometry(&self, input: &FrameInfo, framing: &Framing) -> Result<Geometry> {
-        let geometry = framing.between(input, &self.conversion.output)?;
-        Ok(Geometry { extra_rows: Some(self.conversion.extra_rows(&geometry)), ..geometry })
+        framing.between(input, &self.conversion.output).map(|geometry| self.with_extra_rows(geometry))
+    }
+
+    pub fn with_extra_rows(&self, geometry: Geometry) -> Geometry {
+        Geometry { extra_rows: Some(self.conversion.extra_rows(&geometry)), ..geometry }
     }
 
     /// Makes one picture, whose parameters go with the launch itself.

@@ -62,7 +62,7 @@ impl Cropper {
         let types: Vec<_> = types.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
         let is_wanted = move |region: &Region| {
             region.edges.iter().all(|[low, high]| high - low >= f64::from(*min_size))
-                && (types.is_empty() || types.iter().any(|name| region.has_type(name)))
+                && (types.is_empty() || types.iter().any(|name| region.label().eq_ignore_ascii_case(name)))
         };
         let clipped = |region: &Region| regions::expanded_and_clipped(region.edges, *expand, self.input.sides());
         Region::all_on(buffer).filter(is_wanted).filter_map(move |region| Some((clipped(&region)?, region)))

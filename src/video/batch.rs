@@ -1,0 +1,68 @@
+//! Pictures of one size that lie back to back, as a model takes them.
+
+use std::sync::Arc;
+
+use super::processor::Processor;
+use super::{BatchOptions, CudaLoan, SampleKind};
+use crate::error::{Error, Result};
+use crate::geometry::SourceMap;
+
+/// A tensor of pictures, with no padding. The device may still be making it.
+pub struct Batch {
+    processor: Arc<Processor>,
+    buffer: gst::Buffer,
+    shape: [usize; 4],
+    samples: SampleKind,
+    to_upright: Vec<SourceMap>,
+}
+
+impl Batch {
+    pub(super) fn new(
+        processor: &Arc<Processor>,
+        buffer: gst::Buffer,
+        options: &BatchOptions,
+        to_upright: Vec<SourceMap>,
+    ) -> Self {
+        let (shape, samples) = (options.shape(to_upright.len()), options.samples);
+        Self { processor: processor.clone(), buffer, shape, samples, to_upright }
+    }
+
+    /// The length of each axis, in the order of its [`Layout`](super::Layout).
+    pub fn shape(&self) -> [usize; 4] {
+        self.shape
+    }
+
+    /// The type of its samples.
+    pub fn samples(&self) -> SampleKind {
+        self.samples
+    }
+
+    /// Leads from positions in a picture back to its frame. `None` if there is no such picture.
+    pub fn source_map(&self, picture: usize) -> Option<SourceMap> {
+        self.to_upright.get(picture).copied()
+    }
+
+    /// CUDA's number for the GPU that has the batch, or `None` if CUDA cannot read it.
+    pub fn cuda_device(&self) -> Option<i32> {
+        self.processor.device().cuda().map(|cuda| cuda.ordinal)
+    }
+
+    /// Waits until the batch is in the host's memory. It stays valid for as long as the map is held.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the device has failed.
+    pub fn map_on_host(&self) -> Result<gst::MappedBuffer<gst::buffer::Readable>> {
+        let map = self.buffer.clone().into_mapped_buffer_readable();
+        map.map_err(|_| Error::of_source(format!("{} failed to make the batch", self.processor.device().info.name)))
+    }
+
+    /// Waits until the batch is made, and lends it to CUDA where it lies.
+    ///
+    /// # Errors
+    ///
+    /// Fails unless there is a `cuda_device`, and if the device has failed.
+    pub fn lend_to_cuda(&self) -> Result<CudaLoan> {
+        self.processor.loans()?.lend(&self.buffer)
+    }
+}
