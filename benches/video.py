@@ -25,13 +25,13 @@ METHODS: list[Literal["bilinear", "bilinear2"]] = ["bilinear", "bilinear2"]
 rng = np.random.default_rng(1)
 
 
-def make_clip(folder: Path, width: int, height: int, laps: int) -> Path:
-    """A raw H.264 stream of 60 frames, repeated."""
-    path = folder / f"{height}-{laps}.h264"
-    line = f"videotestsrc num-buffers=60 horizontal-speed=5 ! video/x-raw,format=I420,width={width},height={height}"
-    line += " ! openh264enc bitrate=6000000 ! h264parse ! video/x-h264,stream-format=byte-stream ! filesink"
+def make_clip(folder: Path, width: int, height: int, frames: int) -> Path:
+    path = folder / f"{height}-{frames}.mp4"
+    line = (
+        f"videotestsrc num-buffers={frames} horizontal-speed=5 ! video/x-raw,format=I420,width={width},height={height}"
+    )
+    line += " ! queue ! openh264enc bitrate=6000000 ! h264parse ! mp4mux ! filesink"
     subprocess.run(["gst-launch-1.0", "-q", *line.split(), f"location={path}"], check=True, capture_output=True)
-    path.write_bytes(path.read_bytes() * laps)
     return path
 
 
@@ -69,18 +69,21 @@ def streams(folder: Path) -> None:
 
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
-    clip, boxes = make_clip(folder, 1920, 1080, 8), random_boxes(64, STREAMS, CROPS)
-    models = [torchvision.models.resnet18().half().cuda().eval() for _ in range(2)]
+    clip, boxes = make_clip(folder, 1920, 1080, 300), random_boxes(64, STREAMS, CROPS)
+    models = [torchvision.models.resnet18().to("cuda", torch.half, memory_format=torch.channels_last).eval() for _ in range(2)]
     mean, std = (torch.tensor(values, device="cuda").half().view(3, 1, 1) for values in (MEAN, STD))
+
+    def tensor(batch: gpuvision.Batch) -> Any:
+        return torch.from_dlpack(batch).permute(0, 3, 1, 2)
 
     def ours(stages: int, runs_models: bool) -> Iterator[None]:
         with gpuvision.open([clip] * STREAMS) as video:
             for frames, regions in zip(video, itertools.cycle(boxes)):
-                batch = torch.from_dlpack(frames.resize(640, fit="contain", dtype="float16", mean=MEAN, std=STD))
+                batch = tensor(frames.resize(640, fit="contain", dtype="float16", layout="nhwc", mean=MEAN, std=STD))
                 if runs_models:
                     models[0](batch)
                 if stages == 2:
-                    crops = torch.from_dlpack(frames.crop(regions, 224, dtype="float16", mean=MEAN, std=STD))
+                    crops = tensor(frames.crop(regions, 224, dtype="float16", layout="nhwc", mean=MEAN, std=STD))
                     if runs_models:
                         models[1](crops)
                 yield
@@ -111,7 +114,7 @@ def streams(folder: Path) -> None:
 
     def models_alone(stages: int) -> Iterator[None]:
         inputs = [
-            torch.rand(count, 3, side, side, device="cuda").half()
+            torch.rand(count, side, side, 3, device="cuda").half().permute(0, 3, 1, 2)
             for count, side in [(STREAMS, 640), (STREAMS * CROPS, 224)]
         ]
         while True:
@@ -128,7 +131,7 @@ def streams(folder: Path) -> None:
     for stages, runs_models in [(1, False), (1, True), (2, False), (2, True)]:
         job = f"{['a batch', 'a batch and crops'][stages - 1]}, {['no model', 'with models'][runs_models]}"
         for name, steps in [("gpuvision", ours), ("PyNvVideoCodec", nvidia)]:
-            report(f"{name}: {job}", functools.partial(steps, stages, runs_models), STREAMS, 60, finish)
+            report(f"{name}: {job}", functools.partial(steps, stages, runs_models), STREAMS, 48, finish)
         if runs_models:
             report(f"The models alone: {job}", functools.partial(models_alone, stages), STREAMS, 30, finish)
 
@@ -146,7 +149,7 @@ def resident(folder: Path) -> None:
             yield
 
     for width, height, count in [(1920, 1080, 14), (3840, 2160, 14), (1920, 1080, 1)]:
-        with gpuvision.open(make_clip(folder, width, height, 1), batch=count) as video:
+        with gpuvision.open(make_clip(folder, width, height, 56), batch=count) as video:
             held = [frames for frames in video if len(frames) == count]
         for method in METHODS:
             job = f"{'32 new regions' if count == 1 else f'{count} frames to tensors'}, {height}p, {method}"
@@ -155,7 +158,7 @@ def resident(folder: Path) -> None:
 
 def file(folder: Path) -> None:
     """One 1080p file to 640 x 640 floats in NumPy."""
-    clip = make_clip(folder, 1920, 1080, 4)
+    clip = make_clip(folder, 1920, 1080, 220)
 
     def ours() -> Iterator[object]:
         with gpuvision.open(clip) as video:

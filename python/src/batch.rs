@@ -82,25 +82,28 @@ impl Batch {
         self.0.cuda_device().map_or(dlpack::HOST, |ordinal| (dlpack::CUDA, ordinal))
     }
 
-    /// The batch is complete when this returns, so any stream may read it. Its memory is reused only after the work of
-    /// all the consumer's streams.
+    /// Work on `stream` waits for the batch. Its memory is reused only after the work of all the consumer's streams.
     #[pyo3(signature = (*, stream=None, max_version=None, dl_device=None, copy=None))]
     fn __dlpack__<'py>(
         &self,
         py: Python<'py>,
-        stream: Option<Bound<'py, PyAny>>,
+        stream: Option<isize>,
         max_version: Option<(u32, u32)>,
         dl_device: Option<dlpack::Device>,
         copy: Option<bool>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let _ = (stream, max_version);
+        let _ = max_version;
         let (own, shape, samples) = (self.__dlpack_device__(), self.0.shape(), self.0.samples());
         match (dl_device.unwrap_or(own), copy) {
             (dlpack::HOST, Some(true)) => self.__array__(py, None, copy)?.call_method0("__dlpack__"),
             // SAFETY: the map keeps the batch there.
             (dlpack::HOST, _) => unsafe { dlpack::capsule(py, self.on_host(py)?, dlpack::HOST, shape, samples) },
             (device, None | Some(false)) if device == own => {
-                let loan = py.detach(|| self.0.lend_to_cuda()).map_err(raised)?;
+                // With no stream or with -1, the host waits. 0 is not allowed, and can only mean the default stream.
+                let stream = stream.and_then(|number| usize::try_from(number).ok());
+                // SAFETY: DLPack has the consumer pass a stream of its own.
+                let stream = stream.map(|number| unsafe { video::CudaStream::new(number.max(1)) });
+                let loan = py.detach(|| self.0.lend_to_cuda(stream)).map_err(raised)?;
                 let address = loan.pointer() as usize;
                 // SAFETY: the loan keeps the batch there.
                 unsafe { dlpack::capsule(py, (loan, address), device, shape, samples) }

@@ -159,7 +159,12 @@ def test_file_names_are_only_ever_names(clip, tmp_path, monkeypatch):
 
 def run_with(code, **variables):
     return subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True, timeout=200
+        [sys.executable, "-c", code],
+        check=False,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=200,
     )
 
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use crate::device::Queues;
-use crate::device::cuda::{CudaFrame, FrameCopy};
+use crate::device::cuda::{Checkpoint, CudaFrame};
 use crate::error::{Error, Result};
 use crate::memory::{self, Lease, Recycler};
 
@@ -20,8 +20,12 @@ pub struct Importer {
     pages: Arc<Recycler>,
 }
 
-/// The storage that some frames were copied to.
-pub struct Imported(Arc<Lease>);
+/// The storage that some frames are copied to.
+pub struct Imported {
+    lease: Arc<Lease>,
+    /// The copies that have not been waited for, each with the buffer that it reads.
+    copying: Vec<(Checkpoint, gst::Buffer)>,
+}
 
 impl Importer {
     pub fn new(queues: &Arc<Queues>) -> Self {
@@ -31,40 +35,51 @@ impl Importer {
     }
 
     /// Replaces each buffer that is in CUDA's memory on this GPU by a copy in the plugin's own, with the same metas.
-    pub fn import<'a>(&self, buffers: impl Iterator<Item = &'a mut gst::Buffer>) -> Result<Option<Imported>> {
-        let readable = |buffer: &gst::Buffer| CudaFrame::readable_by(&self.queues.device, buffer).is_some();
-        let mut buffers: Vec<_> = buffers.filter(|buffer| readable(buffer)).collect();
-        let (mut copies, mut size) = (Vec::new(), 0);
-        for (frame, _) in buffers.iter().filter_map(|buffer| CudaFrame::readable_by(&self.queues.device, buffer)) {
-            let to = size..size + frame.size();
-            size = to.end.next_multiple_of(ALIGNMENT);
-            copies.push(FrameCopy { frame, to });
-        }
-        if copies.is_empty() {
+    /// The copies may only be read after `Imported::wait`.
+    pub fn start<'a>(&self, buffers: impl Iterator<Item = &'a mut gst::Buffer>) -> Result<Option<Imported>> {
+        let device = &self.queues.device;
+        let buffers: Vec<_> = buffers.filter(|buffer| CudaFrame::readable_by(device, buffer).is_some()).collect();
+        if buffers.is_empty() {
             return Ok(None);
         }
+        let size: usize = buffers.iter().map(|buffer| buffer.size().next_multiple_of(ALIGNMENT)).sum();
         let lease = Arc::new(self.pages.lease(&self.queues, size.div_ceil(PAGE)));
-        lease.storage().fill_from_cuda(&copies)?;
-
-        let (memory, places) =
-            (memory::wrap(lease.clone()), copies.into_iter().map(|copy| copy.to).collect::<Vec<_>>());
-        for (buffer, place) in buffers.iter_mut().zip(places) {
-            let mut copy = memory::buffer_with(memory.share(place));
-            // GStreamer copies a video meta only together with the memory, so each meta is asked itself.
-            let times_and_flags = gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS;
-            buffer.copy_into(copy.make_mut(), times_and_flags, ..).map_err(|error| Error::input(error.to_string()))?;
-            for meta in buffer.iter_meta::<gst::Meta>() {
-                let _ = meta.transform(copy.make_mut(), &gst::meta::MetaTransformCopy::new(..));
-            }
-            **buffer = copy;
+        let (shared, memory) = (lease.storage().write_with_cuda()?, memory::wrap(lease.clone()));
+        let (mut imported, mut start) = (Imported { lease: lease.clone(), copying: Vec::new() }, 0);
+        for buffer in buffers {
+            let (place, frame) =
+                (start..start + buffer.size(), CudaFrame::of(buffer.peek_memory(0)).expect("it is readable"));
+            start = place.end.next_multiple_of(ALIGNMENT);
+            imported.copying.push((shared.start_copy(&frame, place.clone())?, buffer.clone()));
+            *buffer = with_memory(buffer, memory.share(place))?;
         }
-        Ok(Some(Imported(lease)))
+        Ok(Some(imported))
+    }
+}
+
+/// A buffer with the same times, flags and metas.
+fn with_memory(buffer: &gst::BufferRef, memory: gst::Memory) -> Result<gst::Buffer> {
+    let (mut copy, times_and_flags) =
+        (memory::buffer_with(memory), gst::BufferCopyFlags::FLAGS | gst::BufferCopyFlags::TIMESTAMPS);
+    buffer.copy_into(copy.make_mut(), times_and_flags, ..).map_err(|error| Error::input(error.to_string()))?;
+    // GStreamer copies a video meta only together with the memory, so each meta is asked itself.
+    for meta in buffer.iter_meta::<gst::Meta>() {
+        let _ = meta.transform(copy.make_mut(), &gst::meta::MetaTransformCopy::new(..));
+    }
+    Ok(copy)
+}
+
+impl Imported {
+    /// Waits for all the copies, which gives the decoders their frames back.
+    pub fn wait(&mut self) -> Result<()> {
+        self.copying.drain(..).map(|(checkpoint, _source)| checkpoint.wait()).fold(Ok(()), Result::and)
     }
 }
 
 impl Drop for Imported {
-    /// The hand-over then has until the storage is next filled to end. If it fails, it is tried again there.
     fn drop(&mut self) {
-        let _ = self.0.storage().release_to_cuda();
+        let _ = self.wait();
+        // The hand-over then has until the storage is next filled to end. If it fails, it is tried again there.
+        let _ = self.lease.storage().release_to_cuda();
     }
 }

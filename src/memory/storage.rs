@@ -11,7 +11,7 @@ use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 
 use super::state::{Access, State};
-use crate::device::cuda::{Cuda, FrameCopy, SharedBuffer};
+use crate::device::cuda::{Cuda, SharedBuffer};
 use crate::device::{Buffer, Fence, Mapping, Queue, Queues};
 use crate::error::{Result, get_or_try, require};
 
@@ -78,34 +78,38 @@ impl Storage {
         self.cuda.map_or(Ok(Fence::default()), |cuda| self.cuda_buffer(cuda)?.release(&self.queues))
     }
 
-    /// For storage that is shared with CUDA, and that nobody else has seen since it was leased.
-    pub fn fill_from_cuda(&self, copies: &[FrameCopy]) -> Result<()> {
-        let cuda = self.cuda.expect("frames are only imported on a device that shares memory with CUDA");
-        self.cuda_buffer(cuda)?.fill(&self.queues, copies)?;
+    /// For storage that is shared with CUDA, and that nobody else has seen since it was leased. Returns the buffer once
+    /// CUDA may write it. The caller has to see that finished before anyone reads the storage.
+    pub fn write_with_cuda(&self) -> Result<&SharedBuffer> {
+        self.release_to_cuda()?.wait()?;
         self.guarded.lock().state.made(Fence::default());
-        Ok(())
+        Ok(self.cuda_buffer.get().expect("frames are only imported on a device that shares memory with CUDA"))
+    }
+
+    /// For storage that is shared with CUDA, and that the host has not written. Returns CUDA's pointer to it, and what
+    /// CUDA has to wait for.
+    pub fn read_with_cuda(&self) -> Result<Option<(u64, Fence)>> {
+        let contents = self.guarded.lock().state.device_fence();
+        let Some((mut contents, cuda)) = contents.zip(self.cuda) else { return Ok(None) };
+        contents.join(&self.release_to_cuda()?);
+        Ok(Some((self.cuda_buffer(cuda)?.address(), contents)))
     }
 
     /// Waits until CUDA can read the frame, and returns its pointer. That is valid until the matching `unmap`.
     pub fn map_for_cuda(&self, cuda: Cuda) -> Result<u64> {
-        let shared = self.cuda_buffer(cuda)?;
-        let in_place = {
-            let state = &mut self.guarded.lock().state;
-            state.open_map(false);
-            state.device_fence().filter(|_| self.is_shared_with_cuda())
-        };
-        // Only a stream's first frames, and those that the host wrote, go through the host.
-        let upload = || {
-            let (from, after) = (self.bring_to_host(false)?, shared.acquire(&self.queues)?);
-            // SAFETY: the host has `size` bytes there, which stay as they are during this map. The upload is
-            // waited for below.
-            unsafe { shared.buffer.upload(&self.queues, 0..self.size, from, &after) }.map(Fence::from)
-        };
-        let ready = in_place.map_or_else(upload, Ok).and_then(|mut contents| {
-            let released = shared.release(&self.queues).map(|released| contents.join(&released));
-            contents.wait().and(released)
-        });
-        ready.map(|()| shared.address()).inspect_err(|_| self.unmap(false))
+        self.guarded.lock().state.open_map(false);
+        let started =
+            self.read_with_cuda().and_then(|in_place| in_place.map_or_else(|| self.upload_for_cuda(cuda), Ok));
+        started.and_then(|(address, contents)| contents.wait().map(|()| address)).inspect_err(|_| self.unmap(false))
+    }
+
+    /// Only a stream's first frames, and those that the host wrote, go through the host like this.
+    fn upload_for_cuda(&self, cuda: Cuda) -> Result<(u64, Fence)> {
+        let (shared, from) = (self.cuda_buffer(cuda)?, self.bring_to_host(false)?);
+        let acquired = shared.acquire(&self.queues)?;
+        // SAFETY: the host has `size` bytes there, which the caller's map keeps as they are. This waits for the upload.
+        unsafe { shared.buffer.upload(&self.queues, 0..self.size, from, &acquired) }?.wait()?;
+        Ok((shared.address(), shared.release(&self.queues)?))
     }
 
     fn host_copy(&self) -> Result<*mut u8> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::processor::Processor;
-use super::{BatchOptions, CudaLoan, SampleKind};
+use super::{BatchOptions, CudaLoan, CudaStream, SampleKind};
 use crate::error::{Error, Result};
 use crate::geometry::SourceMap;
 
@@ -57,12 +57,13 @@ impl Batch {
         map.map_err(|_| Error::of_source(format!("{} failed to make the batch", self.processor.device().info.name)))
     }
 
-    /// Waits until the batch is made, and lends it to CUDA where it lies.
+    /// Lends the batch to CUDA where it lies. If a stream is given, its later work waits for the batch to be made.
+    /// Otherwise this call does.
     ///
     /// # Errors
     ///
     /// Fails unless there is a `cuda_device`, and if the device has failed.
-    pub fn lend_to_cuda(&self) -> Result<CudaLoan> {
-        self.processor.loans()?.lend(&self.buffer)
+    pub fn lend_to_cuda(&self, stream: Option<CudaStream>) -> Result<CudaLoan> {
+        self.processor.loans()?.lend(&self.buffer, stream)
     }
 }

@@ -124,13 +124,18 @@ impl Frame {
 pub struct Frames {
     frames: Vec<Frame>,
     processor: Arc<Processor>,
-    _imported: Option<Imported>,
+    imported: Option<Imported>,
 }
 
 impl Frames {
+    /// Starts copying the frames that are in CUDA's memory. `once_copied` has to follow.
     pub(super) fn new(processor: &Arc<Processor>, mut frames: Vec<Frame>) -> Result<Self> {
-        let imported = processor.importer.import(frames.iter_mut().map(|frame| &mut frame.buffer))?;
-        Ok(Self { frames, processor: processor.clone(), _imported: imported })
+        let imported = processor.importer.start(frames.iter_mut().map(|frame| &mut frame.buffer))?;
+        Ok(Self { frames, processor: processor.clone(), imported })
+    }
+
+    pub(super) fn once_copied(mut self) -> Result<Self> {
+        self.imported.as_mut().map_or(Ok(()), Imported::wait).map(|()| self)
     }
 
     /// Frames from an app's own buffers and caps, for the device that `device` names as the elements' property does.
@@ -142,7 +147,7 @@ impl Frames {
         let (processor, mut known) = (Processor::shared(device)?, None);
         let frame =
             |(index, sample): (usize, &gst::Sample)| Frame::of_sample(index, sample, Orientation::Identity, &mut known);
-        Self::new(&processor, samples.iter().enumerate().map(frame).collect::<Result<_>>()?)
+        Self::new(&processor, samples.iter().enumerate().map(frame).collect::<Result<_>>()?)?.once_copied()
     }
 
     /// A sample with a copy of these rows of pixels, which have no padding, in a format with one plane such as `RGB`.

@@ -76,6 +76,10 @@ impl Inbox {
         Slot { inbox: self.clone(), index }
     }
 
+    pub fn has_live_sources(&self) -> bool {
+        self.state.lock().queues.values().any(|queue| queue.is_live)
+    }
+
     /// Waits until a step is complete or a source has ended, but not beyond the deadline.
     pub fn wait(&self, deadline: Instant) -> Arrival {
         let mut state = self.state.lock();

@@ -35,6 +35,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+pub use crate::device::cuda::CudaStream;
 pub use array::Array;
 pub use batch::Batch;
 pub use frames::{Frame, Frames, Region};
@@ -63,6 +64,8 @@ pub struct Video {
     open: BTreeMap<usize, Decoding>,
     /// Frames that have been taken for a step that is not complete yet.
     taken: VecDeque<Frame>,
+    /// The next step, if it was complete early.
+    ahead: Poll<Option<Result<Frames>>>,
 }
 
 impl Video {
@@ -81,7 +84,8 @@ impl Video {
         // Each decoder works ahead by its share of a step, so that it is not idle while the app handles the last one.
         let share = options.batch.unwrap_or(0).div_ceil(unopened.len().clamp(1, MOST_OPEN_FILES));
         let (inbox, open, taken) = (Inbox::new(share.max(2), options.timeout), BTreeMap::new(), VecDeque::new());
-        let mut video = Self { options: options.clone(), processor, inbox, unopened, open, taken };
+        let mut video =
+            Self { options: options.clone(), processor, inbox, unopened, open, taken, ahead: Poll::Pending };
         video.open_more();
         Ok(video)
     }
@@ -93,7 +97,18 @@ impl Video {
 
     /// The next step, or `Pending` if that takes longer than `patience`. Nothing is lost in that case.
     pub fn poll(&mut self, patience: Duration) -> Poll<Option<Result<Frames>>> {
-        let deadline = Instant::now() + patience;
+        let step = match std::mem::replace(&mut self.ahead, Poll::Pending) {
+            Poll::Ready(step) => step,
+            Poll::Pending => std::task::ready!(self.gather(Instant::now() + patience)),
+        };
+        // The next frames are then copied while the app works on these. A camera's would be stale by then.
+        if !self.inbox.has_live_sources() && std::env::var_os("GV_NOAHEAD").is_none() {
+            self.ahead = self.gather(Instant::now());
+        }
+        Poll::Ready(step.map(|frames| frames?.once_copied()))
+    }
+
+    fn gather(&mut self, deadline: Instant) -> Poll<Option<Result<Frames>>> {
         while self.taken.len() < self.options.batch.unwrap_or(1) && !self.open.is_empty() {
             match self.inbox.wait(deadline) {
                 Arrival::Nothing => return Poll::Pending,

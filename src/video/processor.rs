@@ -96,7 +96,7 @@ impl Processor {
 
     pub fn loans(&self) -> Result<&Arc<Loans>> {
         let no_cuda = || Error::input(format!("{} cannot share its memory with CUDA", self.device().info.name));
-        self.loans.get_or_try_init(|| Loans::new(self.device().cuda().ok_or_else(no_cuda)?))
+        self.loans.get_or_try_init(|| Loans::new(&self.queues, self.device().cuda().ok_or_else(no_cuda)?))
     }
 
     pub fn make(&self, inputs: Vec<Input>, options: &BatchOptions) -> Result<gst::Buffer> {

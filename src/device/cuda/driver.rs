@@ -6,7 +6,6 @@
 
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ptr;
-use std::time::{Duration, Instant};
 
 use dlopen2::wrapper::{Container, WrapperApi};
 use once_cell::sync::Lazy;
@@ -21,6 +20,8 @@ pub const SUCCESS: Status = 0;
 pub const NOT_READY: Status = 600;
 /// `CU_STREAM_PER_THREAD`. Its work follows that of the default stream.
 pub const THREAD_STREAM: Stream = ptr::without_provenance_mut(2);
+pub const STREAM_NON_BLOCKING: c_uint = 1;
+pub const WAIT_FOR_AT_LEAST: c_uint = 0;
 pub const EVENT_DISABLE_TIMING: c_uint = 2;
 pub const HANDLE_TYPE_FILE_DESCRIPTOR: c_int = 1;
 pub const GRANULARITY_MINIMUM: c_int = 0;
@@ -89,7 +90,11 @@ pub struct Driver {
         unsafe extern "C" fn(descriptor: &mut c_int, handle: u64, kind: c_int, flags: u64) -> Status,
     cuMemcpyDtoDAsync_v2: unsafe extern "C" fn(to: Address, from: Address, size: usize, stream: Stream) -> Status,
     cuEventCreate: unsafe extern "C" fn(event: &mut *mut c_void, flags: c_uint) -> Status,
-    cuStreamQuery: unsafe extern "C" fn(stream: Stream) -> Status,
+    cuEventRecord: unsafe extern "C" fn(event: *mut c_void, stream: Stream) -> Status,
+    cuStreamWaitValue32_v2: unsafe extern "C" fn(stream: Stream, address: Address, value: u32, flags: c_uint) -> Status,
+    cuStreamCreate: unsafe extern "C" fn(stream: &mut Stream, flags: c_uint) -> Status,
+    cuMemsetD32Async: unsafe extern "C" fn(address: Address, value: u32, count: usize, stream: Stream) -> Status,
+    cuStreamDestroy_v2: unsafe extern "C" fn(stream: Stream) -> Status,
     cuDevicePrimaryCtxRetain: unsafe extern "C" fn(context: &mut *mut c_void, ordinal: c_int) -> Status,
     cuDevicePrimaryCtxRelease_v2: unsafe extern "C" fn(ordinal: c_int) -> Status,
     cuCtxPushCurrent_v2: unsafe extern "C" fn(context: *mut c_void) -> Status,
@@ -98,19 +103,6 @@ pub struct Driver {
     cuCtxRecordEvent: Option<unsafe extern "C" fn(context: *mut c_void, event: *mut c_void) -> Status>,
     cuEventQuery: unsafe extern "C" fn(event: *mut c_void) -> Status,
     cuEventDestroy_v2: unsafe extern "C" fn(event: *mut c_void) -> Status,
-}
-
-/// CUDA's own waits spin a core, which beside a busy model can last milliseconds. This polls between ever longer sleeps.
-pub fn sleep_until(mut is_done: impl FnMut() -> bool) {
-    const SHORTEST_SLEEP: Duration = Duration::from_micros(100);
-    const LONGEST_SLEEP: Duration = Duration::from_millis(2);
-    let start = Instant::now();
-    loop {
-        std::thread::sleep((start.elapsed() / 2).clamp(SHORTEST_SLEEP, LONGEST_SLEEP));
-        if is_done() {
-            return;
-        }
-    }
 }
 
 impl Driver {

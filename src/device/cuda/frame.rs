@@ -67,7 +67,7 @@ pub fn context_for_decoders(cuda: Cuda) -> Option<gst::Context> {
 
 pub struct CudaFrame<'a> {
     library: &'static Library,
-    memory: &'a gst::MemoryRef,
+    pub memory: &'a gst::MemoryRef,
 }
 
 impl<'a> CudaFrame<'a> {
@@ -80,10 +80,6 @@ impl<'a> CudaFrame<'a> {
     pub fn readable_by(device: &Arc<Device>, buffer: &'a gst::BufferRef) -> Option<(Self, Cuda)> {
         let frame = buffer.iter_memories().next().and_then(Self::of).filter(|_| buffer.n_memory() == 1)?;
         device.cuda().filter(|cuda| frame.ordinal() == Some(cuda.ordinal)).map(|cuda| (frame, cuda))
-    }
-
-    pub fn size(&self) -> usize {
-        self.memory.size()
     }
 
     fn context(&self) -> *mut GstObject {

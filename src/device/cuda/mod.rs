@@ -1,9 +1,11 @@
 //! Device memory that both CUDA and OpenCL can address, so that frames go from NVIDIA's decoder to a model without
 //! leaving the GPU.
 
+mod checkpoint;
 mod driver;
 mod frame;
-mod progress;
+mod gate;
+mod primary_context;
 mod shared_buffer;
 
 use std::ffi::{CString, c_int, c_void};
@@ -12,9 +14,12 @@ use std::sync::Arc;
 
 use opencl3::device::Device as ClDevice;
 
+pub use checkpoint::Checkpoint;
 pub use frame::{CONTEXT_TYPE, CudaFrame, MAP_CUDA, context_for_decoders};
-pub use progress::{Checkpoint, PrimaryContext};
-pub use shared_buffer::{FrameCopy, SharedBuffer};
+pub use gate::Gate;
+pub use primary_context::CudaStream;
+use primary_context::PrimaryContext;
+pub use shared_buffer::SharedBuffer;
 
 use super::{Device, Driver};
 use crate::log::log;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::driver::{self, Access, Address, AllocationProperties, Driver};
-use super::{Cuda, CudaFrame, Handover};
+use super::{Checkpoint, Cuda, CudaFrame, Handover};
 use crate::device::buffer::SLACK;
 use crate::device::context::Action;
 use crate::device::{Buffer, Device, Event, Fence, Queue, Queues};
@@ -36,12 +36,6 @@ pub struct SharedBuffer {
     reservation: Reservation,
     /// The command with which OpenCL took the buffer, while it has it.
     acquired: Mutex<Option<Event>>,
-}
-
-/// A frame's first bytes, and where they go in a shared buffer.
-pub struct FrameCopy<'a> {
-    pub frame: CudaFrame<'a>,
-    pub to: Range<usize>,
 }
 
 impl SharedBuffer {
@@ -76,32 +70,19 @@ impl SharedBuffer {
         self.reservation.address
     }
 
-    /// Copies frames into this buffer, each on its own stream, and returns once all have been read.
-    pub fn fill(&self, queues: &Arc<Queues>, copies: &[FrameCopy]) -> Result<()> {
-        self.release(queues)?.wait()?;
-        let (driver, mut started) = (self.cuda.driver, 0);
-        let check = |status| driver.check("copy a frame", status);
-        let mut outcome = copies.iter().try_for_each(|FrameCopy { frame, to }| {
-            require!(to.end <= self.buffer.size(), "A frame would be copied to byte {} of a buffer", to.end);
-            started += 1;
-            // SAFETY: the range lies within this buffer, CUDA checks the other, and the stream is of the current context.
-            frame.with_contents(|from, stream| unsafe {
-                check(driver.cuMemcpyDtoDAsync_v2(self.address() + to.start as u64, from, to.len(), stream))
-            })
-        });
-        // Even after a failure, no copy may outlast this call.
-        let mut running = &copies[..started];
-        driver::sleep_until(|| {
-            while let Some((FrameCopy { frame, .. }, rest)) = running.split_first() {
-                // SAFETY: the stream is of the current context.
-                match frame.with_contents(|_, stream| Ok(unsafe { driver.cuStreamQuery(stream) })) {
-                    Ok(driver::NOT_READY) => return false,
-                    status => (outcome, running) = (outcome.clone().and(status.and_then(check)), rest),
-                }
-            }
-            true
-        });
-        outcome
+    /// Starts copying the frame's first bytes to this range, on the frame's own stream. The buffer must have been
+    /// released. It and the frame's buffer must be kept until the checkpoint has passed.
+    pub fn start_copy(&self, frame: &CudaFrame, to: Range<usize>) -> Result<Checkpoint> {
+        require!(to.end <= self.buffer.size(), "A frame would be copied to byte {} of a buffer", to.end);
+        let driver = self.cuda.driver;
+        // SAFETY: the range lies within this buffer, CUDA checks the other, and the stream is of the current context.
+        frame.with_contents(|from, stream| unsafe {
+            driver.check(
+                "copy a frame",
+                driver.cuMemcpyDtoDAsync_v2(self.address() + to.start as u64, from, to.len(), stream),
+            )?;
+            Checkpoint::new(driver, |event| driver.cuEventRecord(event, stream))
+        })
     }
 
     /// Takes the buffer for OpenCL, unless it has it already. Commands that use the buffer must follow the fence.

@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::{Opened, Source, in_buffer};
-use crate::device::cuda::{CudaFrame, FrameCopy, SharedBuffer};
+use crate::device::cuda::{CudaFrame, SharedBuffer};
 use crate::device::{Fence, Queue, Queues};
 use crate::error::Result;
 use crate::flow::layout::PlaneBytes;
 use crate::log::log;
 
 const MOST_COPIES: usize = 4;
+const COPY_TIME: std::time::Duration = std::time::Duration::from_micros(100);
 
 /// The shared buffers that one stream's frames are copied to, oldest first.
 #[derive(Default)]
@@ -46,7 +47,11 @@ pub(super) fn open(
             Some(oldest) => oldest,
             None => Arc::new(SharedBuffer::new(&queues.device, cuda, size)?),
         };
-    copy.fill(queues, &[FrameCopy { frame, to: 0..size }])?;
+    copy.release(queues)?.wait()?;
+    let copied = copy.start_copy(&frame, 0..size)?;
+    // The copy has only just started, so a poll now would be wasted.
+    std::thread::sleep(COPY_TIME);
+    copied.wait()?;
     copies.push_back(copy.clone());
     Ok(Some(Opened {
         planes: planes.iter().map(|plane| in_buffer(plane, &copy.buffer)).collect(),
