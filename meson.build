@@ -1,5 +1,6 @@
 project('gst-plugin-gpuvision', license: 'MIT', meson_version: '>= 0.61')
 
+dependency('gstreamer-app-1.0', version: '>= 1.22')
 dependency('gstreamer-video-1.0', version: '>= 1.22')
 cargo = find_program('cargo')
 target_dir = meson.current_build_dir() / 'target'

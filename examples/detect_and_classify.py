@@ -13,7 +13,7 @@ from transformers.image_transforms import center_to_corners_format
 
 import gpuvision
 
-SIZE, MEAN, STD = (1066, 800), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+SIZE, MEAN, STD = (1200, 800), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 device = "cuda" if torch.cuda.is_available() else "cpu"
 detector = DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50").to(device).eval()
 classifier = timm.create_model("resnet18.a1_in1k", pretrained=True).to(device).eval()

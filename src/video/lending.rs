@@ -44,7 +44,7 @@ impl Loans {
         let storage = batch.iter_memories().next().and_then(storage_of);
         let (pointer, contents) =
             storage.map(|storage| storage.read_with_cuda()).transpose()?.flatten().unwrap_or_default();
-        match stream.filter(|_| std::env::var_os("GV_NOGATE").is_none()) {
+        match stream {
             Some(stream) => contents.check().and_then(|()| self.gate.hold_back(stream)),
             None => contents.wait(),
         }?;
@@ -55,9 +55,6 @@ impl Loans {
     pub fn collect(&self) -> Result<()> {
         let checkpoints = &mut *self.checkpoints.lock();
         let returned = std::mem::take(&mut *self.returned.lock());
-        if std::env::var_os("GV_NOWAIT").is_some() {
-            return Ok(());
-        } // TEMP
         if !returned.is_empty() {
             checkpoints.push_back((self.gate.context.checkpoint()?, returned));
         }

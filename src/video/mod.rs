@@ -102,7 +102,7 @@ impl Video {
             Poll::Pending => std::task::ready!(self.gather(Instant::now() + patience)),
         };
         // The next frames are then copied while the app works on these. A camera's would be stale by then.
-        if !self.inbox.has_live_sources() && std::env::var_os("GV_NOAHEAD").is_none() {
+        if !self.inbox.has_live_sources() {
             self.ahead = self.gather(Instant::now());
         }
         Poll::Ready(step.map(|frames| frames?.once_copied()))

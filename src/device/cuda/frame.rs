@@ -31,7 +31,6 @@ struct GstCudaMemory {
 #[derive(WrapperApi)]
 struct Library {
     gst_cuda_context_new: unsafe extern "C" fn(ordinal: u32) -> *mut GstObject,
-    gst_cuda_context_new_wrapped: unsafe extern "C" fn(handle: *mut c_void, ordinal: i32) -> *mut GstObject, // TEMP
     gst_context_new_cuda_context: unsafe extern "C" fn(context: *mut GstObject) -> *mut GstContext,
     gst_cuda_context_push: unsafe extern "C" fn(context: *mut GstObject) -> gboolean,
     gst_cuda_context_pop: unsafe extern "C" fn(popped: *mut *mut c_void) -> gboolean,
@@ -47,20 +46,9 @@ static LIBRARY: Lazy<Option<Container<Library>>> =
 /// A new CUDA context on this GPU, in the form that GStreamer's CUDA elements share. Call it only when one asks for that.
 pub fn context_for_decoders(cuda: Cuda) -> Option<gst::Context> {
     let library = LIBRARY.as_deref()?;
-    if std::env::var_os("GV_OWN").is_some() {
-        return None;
-    } // TEMP
     // SAFETY: both functions return a new reference, and the first returns null if it fails.
     unsafe {
         let context: Option<gst::Object> = from_glib_full(library.gst_cuda_context_new(cuda.ordinal.cast_unsigned()));
-        let context: Option<gst::Object> = if std::env::var_os("GV_PRIMARY").is_some() {
-            from_glib_full(library.gst_cuda_context_new_wrapped(
-                Box::leak(Box::new(super::PrimaryContext::of(cuda).unwrap())).handle.0,
-                cuda.ordinal,
-            ))
-        } else {
-            context
-        }; // TEMP
         Some(from_glib_full(library.gst_context_new_cuda_context(context?.as_ptr())))
     }
 }

@@ -11,7 +11,7 @@ use crate::error::Result;
 pub struct PrimaryContext {
     driver: &'static Driver,
     ordinal: i32,
-    pub(super) handle: Handle,
+    handle: Handle,
 }
 
 /// A stream of the primary context. 1 is the default stream, and 2 the thread's own.
