@@ -80,25 +80,31 @@ INLINE vfloat filter_chroma_horizontally(vfloat left, vfloat v) {
     return sum;
 }
 
-// Writes the block at column x and the field's row `top`. `left` is the block before it, which only COSITED needs.
+// Writes row i of the block at column x and the field's row `top`. Its chroma has been filtered.
+INLINE void write_subsampled(const target *out, floats pixels, const colour_parameters *parameters, int x, int top, int i,
+                             int field) {
+    const int y = (top + i) * FIELDS + field;
+    const int chroma_y = (uint)(top + i) / OUT_SUB_Y * FIELDS + field;
+    const step_context context = {parameters, x, y, chroma_y};
+    const ints samples = FINISH(pixels, &context);
+    UNROLL for (int plane = 0; plane < OUT_PLANES; plane++) {
+        if (OUT_SUB_Y == 1 || !is_chroma(OUT_LEAD(plane)))
+            write_plane(out, &samples, plane, x, y, y < out->rows.end);
+        else if (i % OUT_SUB_Y == 0)
+            write_plane(out, &samples, plane, x, chroma_y, top * FIELDS < out->rows.end && chroma_y < out->chroma_rows);
+    }
+}
+
+// Writes that whole block. `left` is the block before it, which only COSITED needs.
 INLINE void write_block(const target *out, const converted_block *left, const converted_block *block,
                         const colour_parameters *parameters, int x, int top, int field) {
     UNROLL for (int i = 0; i < BLOCK_ROWS; i++) {
-        const int y = (top + i) * FIELDS + field;
-        const int chroma_y = (uint)(top + i) / OUT_SUB_Y * FIELDS + field;
         floats pixels = block->pixels[i];
         UNROLL for (int c = 1; c <= 2; c++) {
             const vfloat row = block->chroma[i / OUT_SUB_Y].c[c];
             pixels.c[c] = filter_chroma_horizontally(x > 0 ? left->chroma[i / OUT_SUB_Y].c[c] : (vfloat)row.s0, row);
         }
-        const step_context context = {parameters, x, y, chroma_y};
-        const ints samples = FINISH(pixels, &context);
-        UNROLL for (int plane = 0; plane < OUT_PLANES; plane++) {
-            if (OUT_SUB_Y == 1 || !is_chroma(OUT_LEAD(plane)))
-                write_plane(out, &samples, plane, x, y, y < out->rows.end);
-            else if (i % OUT_SUB_Y == 0)
-                write_plane(out, &samples, plane, x, chroma_y, top * FIELDS < out->rows.end && chroma_y < out->chroma_rows);
-        }
+        write_subsampled(out, pixels, parameters, x, top, i, field);
     }
 }
 #endif

@@ -4,6 +4,7 @@
 // The settings' numbers, which are an argument so that a change builds no program.
 // This is `ColourParameters` in src/colour/mod.rs.
 typedef struct {
+    sensor_levels levels;
     // Normalisation is v * gain + offset.
     float gain[3], offset[3];
     float alpha_gain, alpha;
@@ -146,6 +147,12 @@ INLINE ints alpha_ints(ints p, const step_context *context, bool scales, int top
 
 INLINE floats alpha_floats(floats p, const step_context *context, bool scales) {
     p.c[3] = scales ? p.c[3] * context->parameters->alpha_gain : (vfloat)context->parameters->alpha;
+    return p;
+}
+
+INLINE floats apply_levels(floats p, const step_context *context) {
+    const sensor_levels *levels = &context->parameters->levels;
+    EACH_COLOUR(c) p.c[c] = limited((p.c[c] - levels->black) * levels->gains[c], 1.0f);
     return p;
 }
 

@@ -61,7 +61,8 @@ INLINE void convert_columns(const source *in, const target *out, const colour_pa
 
 KERNEL convert(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames, colour_parameters parameters) {
     local uint4 staging[STAGING_SIZE];
-    const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, frames.in);
+    source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, frames.in);
+    in.levels = parameters.levels;
     const target out = target_in(out_buffer, frames.out, frames.rows, staging);
     const int field = get_global_id(1) % FIELDS;
     const int top = (uint)out.rows.first / FIELDS + get_global_id(1) / FIELDS * BLOCK_ROWS;

@@ -36,11 +36,16 @@ typedef struct { frame_layout in, out; range rows; } frame_pair;
 
 typedef struct { global const uchar *each[SOURCE_BUFFERS]; } source_buffers;
 
+// A sensor's code becomes (code - black) * gain, clipped to 0..1. This is `LevelParameters` in src/colour/levels.rs.
+typedef struct { float black, gains[3]; int is_linear; } sensor_levels;
+
 // A frame to read.
 typedef struct {
     global const uchar *plane[4];
     int stride[4];
     int width, height, chroma_rows, chroma_bytes;
+    // The converting kernels set these.
+    sensor_levels levels;
 } source;
 
 INLINE source source_in(source_buffers buffers, frame_layout layout) {

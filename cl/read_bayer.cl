@@ -3,6 +3,24 @@
 // The host defines:
 //   BAYER_RED_X, BAYER_RED_Y   where red lies in each square of four
 //   MALVAR                     1 for Malvar, He and Cutler's 5 x 5 filters, and 0 for bilinear interpolation
+//   SENSOR_LEVELS              1 if the sensor's levels are applied, which leaves samples of LEVELLED_BITS
+
+enum { LEVELLED_BITS = 18, BAYER_BITS = SENSOR_LEVELS ? LEVELLED_BITS : IN_BITS(0) };
+
+// A row has green and one other colour.
+INLINE bool is_red_row(int y) { return (y & 1) == BAYER_RED_Y; }
+INLINE vint green_lanes(int y) { return (lane_numbers() & 1) == (vint)(BAYER_RED_X ^ is_red_row(y)); }
+
+// Levels come before demosaicing, whose filters assume that the colours are in balance.
+INLINE vint levelled(vint codes, const source *in, int y) {
+#if SENSOR_LEVELS
+    const float *gains = in->levels.gains;
+    const vfloat gain = green_lanes(y) ? (vfloat)gains[1] : (vfloat)(is_red_row(y) ? gains[0] : gains[2]);
+    return rounded_product(clamp((to_vfloat(codes) - in->levels.black) * gain, 0.0f, 1.0f), ones(LEVELLED_BITS));
+#else
+    return codes;
+#endif
+}
 
 // Five vectors of row y, which start at columns x - 2 to x + 2. The frame is mirrored at its edges.
 INLINE void read_around(vint *around, const source *in, int x, int y) {
@@ -16,7 +34,8 @@ INLINE void read_around(vint *around, const source *in, int x, int y) {
         after = outside[3];
     }
     const vint before = lane_numbers() == LANES - 1 ? (vint)outside[1] : (vint)outside[0];
-    UNROLL for (int by = -2; by <= 2; by++) around[by + 2] = slide(before, at, after, by);
+    UNROLL for (int by = -2; by <= 2; by++)
+        around[by + 2] = slide(levelled(before, in, y), levelled(at, in, y), levelled(after, in, y), by);
 }
 
 INLINE ints read_pixels(const source *in, int x, int y) {
@@ -32,11 +51,10 @@ INLINE ints read_pixels(const source *in, int x, int y) {
     const vint in_row = 8 * across + 2 * (over_corners + over_row) - over_column;
     const vint in_column = 8 * down + 2 * (over_corners + over_column) - over_row;
 
-    // A row has green and one other colour.
-    const bool is_red_row = (y & 1) == BAYER_RED_Y;
-    const vint is_green = (lane_numbers() & 1) == (vint)(BAYER_RED_X ^ is_red_row);
+    const bool has_red = is_red_row(y);
+    const vint is_green = green_lanes(y);
     const vint rows_colour = is_green ? in_row : 16 * own, other_colour = is_green ? in_column : opposite;
-    ints pixels = {{is_red_row ? rows_colour : other_colour, is_green ? 16 * own : green, is_red_row ? other_colour : rows_colour}};
-    UNROLL for (int c = 0; c < 3; c++) pixels.c[c] = clamp(pixels.c[c], (vint)0, (vint)(16 * ones(IN_BITS(0))));
+    ints pixels = {{has_red ? rows_colour : other_colour, is_green ? 16 * own : green, has_red ? other_colour : rows_colour}};
+    UNROLL for (int c = 0; c < 3; c++) pixels.c[c] = clamp(pixels.c[c], (vint)0, (vint)(16 * ones(BAYER_BITS)));
     return pixels;
 }

@@ -43,7 +43,7 @@ INLINE void add_square(floats *sums, const source *in, local const tap_table *ta
         floats filtered_row = {{0}};
         UNROLL for (int across = left; across < left + 2; across++) {
             const vint x = table->x[across][get_local_id(0)].all;
-            const floats samples = DECODE(gather_samples(in, channels_of(pass), x, table->rows[down][row].y));
+            const floats samples = decode(in, gather_samples(in, channels_of(pass), x, table->rows[down][row].y));
             const vfloat weights = table->x_weights[across][get_local_id(0)].all;
             EACH_CHANNEL(c) filtered_row.c[c] = multiply_add(samples.c[c], weights, filtered_row.c[c]);
         }
@@ -77,7 +77,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     if (item_in_group() == GROUP_ITEMS - 1) found_source = source_of((source_buffers){{SOURCE_ARGUMENTS}}, p);
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const source in = found_source;
+    source in = found_source;
+    in.levels = parameters.levels;
     const target out = target_of(out_buffer, p, tile, staging);
     const int column = get_local_id(0) * LANES;
     NO_UNROLL for (int top = 0; top < p->tile_height && tile.top + top < out.rows.end; top += GROUP_Y) {

@@ -188,7 +188,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     const picture *p = OWN_PICTURE;
     // A launch with no rows only has the driver finish compiling.
     if (p->rows.end == 0) return;
-    const source in = source_of((source_buffers){{SOURCE_ARGUMENTS}}, p);
+    source in = source_of((source_buffers){{SOURCE_ARGUMENTS}}, p);
+    in.levels = parameters.levels;
 
     // The work-item's tiles lie one below the other, so they share the taps of their columns.
     tile_place tile = first_tile(p);

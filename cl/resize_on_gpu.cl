@@ -161,7 +161,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
         if (SOURCE_BUFFERS > 1 && item_in_group() == GROUP_ITEMS / 4) found_source = source_of(buffers, p);
         find_tile_taps(all_taps, p, shapes, tile);
         barrier(CLK_LOCAL_MEM_FENCE);
-        const source in = SOURCE_BUFFERS > 1 ? found_source : source_of(buffers, p);
+        source in = SOURCE_BUFFERS > 1 ? found_source : source_of(buffers, p);
+        in.levels = parameters.levels;
         filter_tile(sums, chunk, all_taps, &in, p, shapes, tile);
     }
     if (task_of(p) != MAKE_TILE && shows_picture(p, tile)) exchange_slice_sums(sums, slice_sums, p, tile);

@@ -1,14 +1,9 @@
 // The parts of the resize kernel that a CPU and a GPU share: which tile a work-group makes, how input samples are
 // read for the filters, and how a finished tile is converted and written. resize_taps.cl has the overview.
 //
-// The host defines:
-//   DECODE(pixels)            the colour steps before the filter, from `ints` as read to `floats`
-//   STEPS(pixels, context)    those after it. They end in CONVERTED, which is `ints` to write, or for a subsampled
-//                             output `floats` for chroma_down.cl.
-//   BORDER(pixels, context)   the steps from the border's 8-bit RGBA to CONVERTED
+// The host defines what filtering.cl lists, and:
 //   CHROMA_DIRECT             1 if chroma is filtered straight to the output's chroma samples, as from NV12 to I420.
 //                             0 if it is filtered to every pixel, because the colour steps mix it with luma.
-//   ALPHA_WEIGHTED            1 if colour is weighted by alpha, so that transparent pixels leave no fringe
 //   TILE_WIDTH, TILE_HEIGHT   the size of the largest tile
 //   TILE_MEMORY               the address space that holds it
 //   CAN_SLICE                 0 if every work-group's task is MAKE_TILE
@@ -174,9 +169,6 @@ INLINE tile_axis rows_of(const picture *p, tile_place tile, int pass) {
     return (tile_axis){p->axes[pass][1], samples, tile.slice_y, p->slices_y};
 }
 
-// A transparent pixel has this much weight, so that a wholly transparent area keeps its colour.
-#define LEAST_WEIGHT 0x1p-40f
-
 // A vector of the samples that a pass filters, from sample x on in row y of the picture's source field.
 INLINE floats read_for_filter(const source *in, const picture *p, int pass, int x, int y) {
     ints read = {{0}};
@@ -196,12 +188,7 @@ INLINE floats read_for_filter(const source *in, const picture *p, int pass, int 
             read.c[3] += (x + lane_numbers()) * IN_SUB_X + column < in->width ? alpha.c[3] : 0;
         }
     }
-    floats samples = DECODE(read);
-    if (ALPHA_WEIGHTED) {
-        samples.c[3] = samples.c[3] != 0.0f ? samples.c[3] : LEAST_WEIGHT;
-        EACH_COLOUR(c) samples.c[c] *= samples.c[3];
-    }
-    return samples;
+    return decode(in, read);
 }
 
 INLINE void add_weighted(floats *sum, floats samples, float weight, int pass) {
@@ -251,10 +238,7 @@ INLINE floats filtered_pixels(TILE_MEMORY const float *sums, int column, int row
     UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
         const int pass = HAS_CHROMA_PASS && is_chroma(c) ? CHROMA_PASS : FULL_SIZE_PASS;
         pixels.c[c] = sums_at(sums, pass, c, column, row);
-        if (!ALPHA_WEIGHTED) continue;
-        const vfloat weights = sums_at(sums, pass, 3, column, row);
-        if (c < 3) pixels.c[c] = weights != 0.0f ? pixels.c[c] / weights : 0.0f;
-        else pixels.c[c] = fabs(weights) < 4.0f * LEAST_WEIGHT ? 0.0f : weights;
+        if (ALPHA_WEIGHTED) pixels.c[c] = unweighted(pixels.c[c], sums_at(sums, pass, 3, column, row), c);
     }
     return pixels;
 }
@@ -269,10 +253,8 @@ INLINE CONVERTED convert_filtered(floats filtered, const picture *p, const colou
     const int y = clamp(context.y, 0, p->out.height - 1);
     const range shown = {p->shown_columns.first, y >= p->shown_rows.first && y < p->shown_rows.end ? p->shown_columns.end : 0};
     if (context.x < shown.first || context.x + LANES > shown.end) {
-        const ints colour = {{parameters->border[0], parameters->border[1], parameters->border[2], parameters->border[3]}};
-        const CONVERTED border = BORDER(colour, &context);
         const vint x = max(context.x + lane_numbers(), (vint)0);
-        EACH_CHANNEL(c) pixels.c[c] = x >= shown.first && x < shown.end ? pixels.c[c] : border.c[c];
+        pixels = with_border(pixels, x >= shown.first && x < shown.end, &context);
     }
     return pixels;
 }

@@ -77,6 +77,7 @@ compare_with_python() {
   # Its slicing needs few of its dependencies, which include PyTorch.
   pip install --quiet --disable-pip-version-check --no-deps sahi
   python tests/python/compare_regions.py
+  python tests/python/compare_warps.py
   python tests/python/compare_light.py
   python tests/python/mosaics_on_photos.py
   python tests/python/blobs_on_photos.py

@@ -14,6 +14,7 @@ use crate::geometry::Geometry;
 use crate::memory::buffer_with;
 use crate::ops::{Convert, ConvertSettings, Tighten};
 use crate::resize::{Crop, Fit, Framing, Method};
+use crate::warp::Warp;
 
 /// With more kinds of input than this, the programs of those that are not in use are released.
 const MOST_KINDS: usize = 32;
@@ -100,6 +101,8 @@ pub(crate) struct Input<'a> {
     pub buffer: &'a gst::Buffer,
     pub kind: &'a InputKind,
     pub geometries: Vec<Geometry>,
+    /// Empty, or one for each geometry, which then only says what to upload.
+    pub warps: Vec<Warp>,
 }
 
 impl InputKind {
@@ -204,7 +207,7 @@ impl Converter {
                     Framing { crop, fit: self.fit, ..Framing::default() }.between(&kind.info, &self.flow.output)?,
                 );
             }
-            inputs.push(Input { buffer, kind, geometries });
+            inputs.push(Input { buffer, kind, geometries, warps: Vec::new() });
         }
         self.make(inputs)
     }
@@ -220,17 +223,22 @@ impl Converter {
         }
 
         let (mut readable, mut conversion_of_picture) = (Vec::new(), Vec::new());
-        for Input { buffer, kind: InputKind { info, on_host, .. }, geometries } in &mut inputs {
+        let mut warps_of_conversion = vec![Vec::new(); conversions.len()];
+        for Input { buffer, kind: InputKind { info, on_host, .. }, geometries, warps } in &mut inputs {
             let index = conversions.iter().position(|conversion| conversion.takes(info)).unwrap_or(conversions.len());
             if index == conversions.len() {
                 conversions.push(Convert::new(&flow.queues().device, info, &flow.output, self.settings)?);
             }
-            geometries.iter_mut().for_each(|geometry| *geometry = conversions[index].with_extra_rows(*geometry));
+            if warps.is_empty() {
+                geometries.iter_mut().for_each(|geometry| *geometry = conversions[index].with_extra_rows(*geometry));
+            }
+            warps_of_conversion.resize(conversions.len(), Vec::new());
+            warps_of_conversion[index].append(warps);
             conversion_of_picture.extend(geometries.iter().map(|_| index));
             readable.push(on_host.as_ref().map(|on_host| on_host.lock().convert(buffer, info)).transpose()?);
         }
 
-        let job = inputs.iter().zip(&readable).map(|(Input { buffer, kind, geometries }, readable)| InputFrame {
+        let job = inputs.iter().zip(&readable).map(|(Input { buffer, kind, geometries, .. }, readable)| InputFrame {
             buffer: readable.as_ref().unwrap_or(buffer),
             info: &kind.info,
             geometries,
@@ -239,7 +247,11 @@ impl Converter {
             conversions.iter_mut().enumerate().try_for_each(|(index, conversion)| {
                 let its_own =
                     pictures.iter().zip(&conversion_of_picture).filter(|(_, conversion)| **conversion == index);
-                conversion.enqueue_list(launches, &its_own.map(|(picture, _)| picture).collect::<Vec<_>>())
+                let its_own: Vec<_> = its_own.map(|(picture, _)| picture).collect();
+                match &warps_of_conversion[index][..] {
+                    [] => conversion.enqueue_list(launches, &its_own),
+                    warps => conversion.enqueue_warped_list(launches, (&its_own, warps)),
+                }
             })
         })?);
         self.tightened(outputs, conversion_of_picture.len())

@@ -75,10 +75,11 @@ impl SourceMap {
         (self.xx * x + self.xy * y + self.x0, self.yx * x + self.yy * y + self.y0)
     }
 
-    /// Where a box came from. Both have their left, top, right and bottom edges.
+    /// The upright box around where a box came from. Both have their left, top, right and bottom edges.
     pub fn apply_to_box(&self, [left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
-        let [[left, right], [top, bottom]] = self.apply_to_edges([[left, right], [top, bottom]]);
-        [left, top, right, bottom]
+        let [[xs, ys], [other_xs, other_ys]] =
+            [[top, bottom], [bottom, top]].map(|rows| self.apply_to_edges([[left, right], rows]));
+        [xs[0].min(other_xs[0]), ys[0].min(other_ys[0]), xs[1].max(other_xs[1]), ys[1].max(other_ys[1])]
     }
 
     /// Composes two maps. If this one leads from C to B and `earlier` from B to A, the result leads from C to A.
@@ -96,7 +97,7 @@ impl SourceMap {
         Self { xx, xy, x0, yx, yy, y0 }
     }
 
-    /// The plugin's maps only resize, flip and rotate by multiples of 90 degrees, so a rectangle stays one.
+    /// For a map that only resizes, flips and rotates by multiples of 90 degrees, so that a rectangle stays one.
     pub(crate) fn apply_to_edges(&self, [[left, right], [top, bottom]]: Edges) -> Edges {
         let (a, b) = (self.apply(left, top), self.apply(right, bottom));
         [[a.0.min(b.0), a.0.max(b.0)], [a.1.min(b.1), a.1.max(b.1)]]

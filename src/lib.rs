@@ -41,6 +41,8 @@ mod report;
 mod resize;
 #[forbid(unsafe_code)]
 pub mod video;
+#[forbid(unsafe_code)]
+mod warp;
 
 pub use converter::{Converter, ConverterSettings, Frame};
 pub use device::{DeviceInfo, DeviceKind, list_devices};

@@ -22,6 +22,7 @@ mod regions;
 mod report;
 mod scaling;
 mod uses;
+mod warps;
 
 use std::process::ExitCode;
 
@@ -53,7 +54,7 @@ impl Session {
 
 type Part = (&'static str, fn(&mut Session));
 
-const PARTS: [Part; 21] = [
+const PARTS: [Part; 22] = [
     ("host", parts::host),
     ("resident", parts::resident),
     ("scaling", scaling::host),
@@ -62,6 +63,7 @@ const PARTS: [Part; 21] = [
     ("zoom", scaling::zoom),
     ("lists", lists::resident),
     ("regions", regions::all),
+    ("warps", warps::all),
     ("ratios", scaling::ratios),
     ("features", features::all),
     ("overhead", parts::overhead),

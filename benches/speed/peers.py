@@ -376,6 +376,28 @@ def roi_align(job: Job) -> Timing:
     return timed(work, torch.cuda.synchronize)
 
 
+def remap(job: Job) -> Timing:
+    """The lens of warps.rs, with maps made once, in whichever form is faster."""
+    import cv2
+    import numpy as np
+
+    (width, height), frames = job["size"], random_frames(job)
+    matrix = np.array([[0.6 * width, 0, width / 2], [0, 0.6 * width, height / 2], [0, 0, 1]])
+    distortion = np.array([-0.3, 0.1, 1e-3, 1e-3, -0.01])
+    converted, *outputs = (np.zeros((height, width, 3), "u1") for _ in range(5))
+
+    def with_maps(kind: int) -> Timing:
+        first, second = cv2.initUndistortRectifyMap(matrix, distortion, np.eye(3), matrix, (width, height), kind)
+
+        def work(index: int) -> None:
+            cv2.cvtColor(frames[index % len(frames)], cv2.COLOR_YUV2BGR_NV12, converted)
+            cv2.remap(converted, first, second, cv2.INTER_LINEAR, outputs[index % len(outputs)])
+
+        return timed(work)
+
+    return min(filter(None, map(with_maps, [cv2.CV_16SC2, cv2.CV_32FC1])), key=lambda timing: timing["wall"])
+
+
 def blob_doh(job: Job) -> Timing:
     """Sixteen scales over the range of gpublobdetect's four octaves, on the benchmark's discs. One run."""
     import numpy as np
@@ -406,6 +428,7 @@ def main() -> None:
             "torch": pytorch,
             "opencv-regions": opencv_regions,
             "roi_align": roi_align,
+            "remap": remap,
             "blob_doh": blob_doh,
         }
         in_opencv = functools.partial(opencv, mode=peer.removeprefix("opencv-"))

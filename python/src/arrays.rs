@@ -33,6 +33,20 @@ pub fn boxes_of(object: &Bound<'_, PyAny>) -> PyResult<(Vec<[f64; 4]>, Vec<usize
     }
 }
 
+/// The matrices in an array whose last two axes are 2 x 3 or 3 x 3. An empty list has none.
+pub fn matrices_of(object: &Bound<'_, PyAny>) -> PyResult<Vec<[[f64; 3]; 3]>> {
+    let (numbers, shape) = floats_of(object)?;
+    let rows: &[[f64; 3]] = numbers.as_chunks().0;
+    match shape[..] {
+        [0] => Ok(Vec::new()),
+        [.., 2, 3] => Ok(rows.as_chunks().0.iter().map(|&[first, second]| [first, second, [0.0, 0.0, 1.0]]).collect()),
+        [.., 3, 3] => Ok(rows.as_chunks().0.into()),
+        _ => Err(PyValueError::new_err(format!(
+            "Matrices are N x 2 x 3 or N x 3 x 3, and these have the shape {shape:?}"
+        ))),
+    }
+}
+
 /// Lends memory to NumPy, whose array keeps this alive.
 #[pyclass(module = "gpuvision", frozen)]
 struct Memory {

@@ -43,10 +43,10 @@ impl Batch {
 
     /// Maps boxes in picture `index`, as N x 4 of x1, y1, x2, y2, back to its frame. They are not clipped.
     fn to_source<'py>(&self, index: isize, boxes: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-        let map = place_in(index, self.__len__()).and_then(|index| self.0.source_map(index));
-        let map = map.ok_or_else(|| PyIndexError::new_err(format!("The batch has no picture {index}")))?;
+        let missing = || PyIndexError::new_err(format!("The batch has no picture {index}"));
+        let picture = place_in(index, self.__len__()).ok_or_else(missing)?;
         let (py, (boxes, shape)) = (boxes.py(), boxes_of(boxes)?);
-        let mapped = boxes.into_iter().flat_map(|corners| map.apply_to_box(corners).map(|edge| edge as f32));
+        let mapped = boxes.into_iter().flat_map(|corners| self.0.to_source(picture, corners).map(|edge| edge as f32));
         array_of(py, mapped.collect(), &shape, "=f4")
     }
 

@@ -9,7 +9,7 @@ use pyo3::exceptions::{PyIndexError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator, PyList};
 
-use crate::arrays::{array_of, boxes_of, numpy};
+use crate::arrays::{array_of, boxes_of, matrices_of, numpy};
 use crate::batch::Batch;
 use crate::devices::DeviceChoice;
 use crate::options::batch_options;
@@ -22,7 +22,7 @@ pub fn place_in(index: isize, count: usize) -> Option<usize> {
 
 /// A sequence of frames, which may differ in size and format.
 ///
-/// `resize` and `crop` see each frame upright, in SDR and with square pixels. Their options are:
+/// `resize`, `crop` and `warp` see each frame upright, in SDR and with square pixels. Their options are:
 ///
 /// - `fit`: "stretch" (the default), "contain" to letterbox, or "cover" to cut off what stands out
 /// - `method`: "bilinear2" (the default, which antialiases as Pillow does), "bilinear" (as cv2 does), "catrom",
@@ -68,6 +68,22 @@ impl Frames {
         let options = batch_options(size, options)?;
         let boxes: Vec<_> = boxes.try_iter()?.map(|of_frame| Ok(boxes_of(&of_frame?)?.0)).collect::<PyResult<_>>()?;
         size.py().detach(|| self.0.crop(&boxes, &options)).map(Batch).map_err(raised)
+    }
+
+    /// A `Batch` with one picture for each matrix, in order. `size` is (width, height). See `Frames` for the options.
+    ///
+    /// `matrices` has one N x 2 x 3 or N x 3 x 3 array for each frame, as cv2.warpAffine and cv2.warpPerspective take
+    /// them. `method` is "bilinear2", "bilinear", "catrom" or "nearest-neighbour", and `fit` plays no part.
+    #[pyo3(signature = (matrices, size, **options))]
+    fn warp(
+        &self,
+        matrices: &Bound<'_, PyAny>,
+        size: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Batch> {
+        let options = batch_options(size, options)?;
+        let matrices: Vec<_> = matrices.try_iter()?.map(|of_frame| matrices_of(&of_frame?)).collect::<PyResult<_>>()?;
+        size.py().detach(|| self.0.warp(&matrices, &options)).map(Batch).map_err(raised)
     }
 
     fn __len__(&self) -> usize {

@@ -1,4 +1,4 @@
-"""Pixels, shapes and arguments of `resize` and `crop`, against Pillow, cv2 and NumPy."""
+"""Pixels, shapes and arguments of `resize`, `crop` and `warp`, against Pillow, cv2 and NumPy."""
 
 import gc
 import re
@@ -174,6 +174,30 @@ def test_objects_describe_themselves():
     assert repr(frames[-1]) == "<gpuvision.Frame 320x240 RGB of source 0 at 0.000 s>"
     assert repr(frames.resize(8)).startswith("<gpuvision.Batch (1, 3, 8, 8) of float32")
     assert all(getattr(gpuvision, name).__doc__ for name in gpuvision.__all__)
+
+
+def test_warps_match_cv2_and_map_back():
+    smooth = cv2.GaussianBlur(PICTURE, (0, 0), 2)
+    affine = np.array([cv2.getRotationMatrix2D((20, 15), angle, 1.3) - [[0, 0, 30], [0, 0, 25]] for angle in (0, 20)])
+    perspective = np.array([[[1, 0.1, -20], [0, 1.2, -15], [0.001, 0.002, 1]]])
+    frames = gpuvision.from_arrays([smooth, PICTURE, smooth[::-1], smooth[..., 0]])
+    batch = frames.warp([affine, [], perspective, affine[1]], (41, 30), method="bilinear", layout="nhwc", border=255)
+    wanted = [cv2.warpAffine(smooth.astype("f4"), matrix, (41, 30)) for matrix in affine]
+    wanted += [cv2.warpPerspective(smooth[::-1].astype("f4"), perspective[0], (41, 30)), wanted[1][..., [0, 0, 0]]]
+    assert np.asarray(batch) * 255 == pytest.approx(np.array(wanted), abs=0.5)
+    corners = cv2.perspectiveTransform(np.array([[[0, 0], [41, 0], [41, 30], [0, 30]]]) - 0.5, np.linalg.inv(perspective[0]))
+    assert batch.to_source(2, [[0, 0, 41, 30]])[0] == pytest.approx(np.hstack([corners[0].min(0), corners[0].max(0)]) + 0.5)
+
+    outside = frames.warp([[[1, 0, 500], [0, 1, 0]], [], [], []], (41, 30), layout="nhwc", border=255)
+    assert (np.asarray(outside) == 1).all()
+    for matrix, options, words in [
+        (np.ones((2, 3)), {}, "singular"),
+        (np.eye(3) * np.nan, {}, "finite"),
+        (np.eye(2), {}, "shape"),
+        (np.eye(3), {"method": "lanczos"}, "catrom"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            frames.warp([matrix] * 4, 8, **options)
 
 
 def test_the_readmes_python_lines_run(clip, monkeypatch):

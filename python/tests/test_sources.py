@@ -66,6 +66,8 @@ def test_a_rotated_clip_is_upright_as_ffmpeg_shows_it(clip, tmp_path, angle):
     crop = frames.crop([[(10, 20, 70, 90)]], (60, 70), dtype="uint8", layout="nhwc")
     assert_alike(np.asarray(crop)[0], upright[20:90, 10:70])
     assert crop.to_source(0, [[0, 0, 60, 70]]) == pytest.approx(np.array([[10, 20, 70, 90]]))
+    warped = frames.warp([[[1, 0, -10], [0, 1, -20]]], (60, 70), dtype="uint8", layout="nhwc")
+    assert_alike(np.asarray(warped)[0], upright[20:90, 10:70])
 
 
 def test_an_anamorphic_clip_has_square_pixels(clip):

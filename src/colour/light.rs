@@ -116,6 +116,11 @@ impl Curve {
         }
     }
 
+    /// What makes an output's codes of linear light. A label that names none stands for sRGB.
+    pub fn for_encoding(transfer: Transfer) -> Self {
+        if transfer == Transfer::Unknown { Self::SRGB } else { Self::named(transfer) }
+    }
+
     fn displayed(transfer: Transfer) -> Self {
         use Transfer::*;
         if matches!(transfer, Unknown | Bt601 | Bt709 | Bt202010 | Bt202012) {

@@ -4,6 +4,7 @@
 //! the functions in `cl/colour.cl` and `cl/light.cl`.
 
 mod dither;
+mod levels;
 pub mod light;
 pub mod matrices;
 mod opencl;
@@ -17,6 +18,7 @@ use gst_video::VideoMatrixMode;
 use crate::error::{Result, require};
 use crate::format::{Format, FrameInfo};
 pub use dither::Mask;
+pub use levels::SensorLevels;
 pub use light::{Light, LightSettings};
 pub use planner::{Arrival, plan, plan_border};
 pub use step::{Step, Steps};
@@ -25,6 +27,8 @@ pub use step::{Step, Steps};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ColourSettings {
     pub zero_low_bits: bool,
+    /// Only for input that they apply to.
+    pub levels: Option<SensorLevels>,
     pub matrix_mode: VideoMatrixMode,
     pub light: LightSettings,
     pub alpha: Alpha,
@@ -89,6 +93,7 @@ impl Default for ColourSettings {
     fn default() -> Self {
         Self {
             zero_low_bits: false,
+            levels: None,
             matrix_mode: VideoMatrixMode::Full,
             light: LightSettings::default(),
             alpha: Alpha::default(),
@@ -104,6 +109,7 @@ impl Default for ColourSettings {
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct ColourParameters {
+    levels: levels::LevelParameters,
     gain: [f32; 3],
     offset: [f32; 3],
     alpha_gain: f32,
@@ -125,6 +131,7 @@ impl ColourSettings {
             let alpha = (settings.alpha.gain.map(|gain| gain == 1.0), settings.alpha.constant == 1.0);
             (
                 settings.zero_low_bits,
+                settings.levels.is_some(),
                 settings.matrix_mode,
                 light,
                 alpha,
@@ -135,10 +142,11 @@ impl ColourSettings {
         what_selects_code(self) == what_selects_code(other)
     }
 
-    pub fn parameters(&self, light: &Light) -> ColourParameters {
+    pub fn parameters(&self, input: &Format, light: &Light) -> ColourParameters {
         let Normalisation { mean, std: deviation } =
             self.normalisation.unwrap_or(Normalisation { mean: [0.0; 3], std: [1.0; 3] });
         ColourParameters {
+            levels: self.levels.map(|levels| levels.parameters(input)).unwrap_or_default(),
             gain: deviation.map(|deviation| deviation.recip() as f32),
             offset: [0, 1, 2].map(|channel| (-mean[channel] / deviation[channel]) as f32),
             alpha_gain: self.alpha.gain.unwrap_or(0.0) as f32,

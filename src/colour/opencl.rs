@@ -9,9 +9,7 @@ use super::{Step, Steps};
 impl Steps {
     /// The calls as one expression of `pixels` and of `context`, which points to a `step_context`.
     pub fn expression(&self) -> String {
-        self.0.iter().filter_map(call).fold("(pixels)".into(), |inner, (name, arguments)| {
-            format!("{name}({})", [vec![inner], arguments].concat().join(", "))
-        })
+        self.0.iter().fold("(pixels)".into(), applied)
     }
 
     /// The definition of `DITHER_MASK`, if a step needs it.
@@ -24,6 +22,15 @@ impl Steps {
     /// The type of that expression.
     pub fn result_type(&self) -> &'static str {
         if self.held() == Held::Ints { "ints" } else { "floats" }
+    }
+}
+
+fn applied(inner: String, step: &Step) -> String {
+    let Some((name, arguments)) = call(step) else { return inner };
+    let called = format!("{name}({})", [vec![inner.clone()], arguments].concat().join(", "));
+    match step {
+        Step::EncodeIfLinear(_) => format!("((context)->parameters->levels.is_linear ? {called} : {inner})"),
+        _ => called,
     }
 }
 
@@ -45,6 +52,8 @@ fn call(step: &Step) -> Option<(&'static str, Vec<String>)> {
             ("dither", vec!["context".into(), floats(top), vector("int4", step), chroma_span.to_string()])
         }
         Step::Limit(top) => ("limit", vec![float(top)]),
+        Step::Levels => ("apply_levels", vec!["context".into()]),
+        Step::EncodeIfLinear(curve) => return call(&Step::FromLight(curve)),
         Step::ToLight(curve) | Step::FromLight(curve) => {
             let (names, arguments) = match curve {
                 Curve::Power(power) => (

@@ -2,6 +2,7 @@
 
 use gst_video::{VideoColorMatrix, VideoColorPrimaries, VideoColorRange, VideoColorimetry, VideoTransferFunction};
 
+use super::levels::LEVELLED_BAYER_BITS;
 use super::light::{self, Curve};
 use super::matrices::{self, Affine};
 use super::tidy::tidy;
@@ -30,6 +31,7 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     let (from, to, is_scaled) = (&input.format, &output.format, matches!(arrival, Arrival::Resized));
     let [mut start, mut end] = Values::ends(input, output, settings.matrix_mode);
     let light = Light::between(input, output, &settings.light).steps;
+    start.limited_range &= settings.levels.is_none();
     if [start.model, end.model] == [Model::Grey; 2] && start.limited_range == end.limited_range && light.is_empty() {
         // Depth cameras are labelled as limited range but use every code, so their values are taken as they are.
         (start.limited_range, end.limited_range) = (false, false);
@@ -40,6 +42,11 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     let mut planner = Planner { steps: Vec::new(), now: start, needs_clip, dither: None };
 
     planner.unpack(from, settings);
+    if settings.levels.is_some() {
+        // Where light is converted later, linear samples get the curve that the conversion takes off again.
+        let decoding = light.iter().find_map(|step| if let Step::ToLight(curve) = step { Some(*curve) } else { None });
+        planner.apply_levels(from, decoding.unwrap_or(Curve::for_encoding(output.colorimetry.transfer())));
+    }
     if from.is_float()
         && from.model.has_hue()
         && (is_scaled || !light.is_empty() || (from.model, from.hue_range) != (to.model, to.hue_range))
@@ -88,7 +95,7 @@ pub fn plan_border(input: &FrameInfo, output: &FrameInfo, settings: &ColourSetti
         ..FrameInfo::packed(Format::by_name("RGBA").expect("the catalogue has RGBA"), 1, 1)
     };
     let ColourSettings { matrix_mode, alpha, .. } = ColourSettings::default();
-    plan(&border, output, &ColourSettings { matrix_mode, alpha, ..*settings }, Arrival::AS_STORED)
+    plan(&border, output, &ColourSettings { matrix_mode, alpha, levels: None, ..*settings }, Arrival::AS_STORED)
 }
 
 /// The step that rounds the output with dither, if one is wanted. 16-bit output needs none, and a dithered hue would
@@ -124,11 +131,23 @@ impl Planner {
             }
             SampleType::Int if from.is_bayer() => {
                 // `cl/read_bayer.cl` leaves its sums undivided.
-                self.now.top = self.now.top.map(|top| 16 * top);
+                let levelled = settings.levels.map(|_| (1 << LEVELLED_BAYER_BITS) - 1);
+                self.now.top = self.now.top.map(|top| 16 * levelled.unwrap_or(top));
                 self.linear(Affine::IDENTITY, Values::plain(Model::Rgb, Depth::F32));
             }
             SampleType::Int => {}
         }
+    }
+
+    fn apply_levels(&mut self, from: &Format, curve: Curve) {
+        // The reader for Bayer has applied them already.
+        if !from.is_bayer() {
+            self.hold_in_floats();
+            self.push(Step::Levels);
+            self.push(Step::Affine { matrix: Affine::IDENTITY, alpha_gain: 1.0 / f64::from(self.now.top[ALPHA]) });
+            self.now = Values::plain(self.now.model, Depth::F32);
+        }
+        self.push(Step::EncodeIfLinear(curve));
     }
 
     fn pack(&mut self, from: &Format, to: &Format, settings: &ColourSettings, arrival: Arrival) {

@@ -24,6 +24,10 @@ pub enum Step {
     NarrowFromBytes {
         bits: [u32; 4],
     },
+    /// Applies the sensor levels in `colour_parameters`, which takes colour to the range from 0 to 1.
+    Levels,
+    /// `FromLight`, if those levels say that the input is linear.
+    EncodeIfLinear(Curve),
     /// Changes integer depth: the `from` maxima become the `to` maxima, with exact rounding.
     Rescale {
         from: [u32; 4],
@@ -147,6 +151,8 @@ impl Step {
             | OpaqueInts { .. }
             | AlphaInts { .. } => [Ints, Ints],
             Divide(_)
+            | Levels
+            | EncodeIfLinear(_)
             | Clip
             | Affine { .. }
             | RgbToHsv

@@ -32,7 +32,7 @@ fn does_nothing(step: &Step) -> bool {
     match *step {
         Step::Affine { matrix, alpha_gain } => matrix == Affine::IDENTITY && alpha_gain == 1.0,
         Step::Rescale { from, to } => from == to,
-        Step::ToLight(curve) | Step::FromLight(curve) => curve == Curve::Power(1.0),
+        Step::ToLight(curve) | Step::FromLight(curve) | Step::EncodeIfLinear(curve) => curve == Curve::Power(1.0),
         _ => *step == Step::Waypoint,
     }
 }

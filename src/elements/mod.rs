@@ -103,6 +103,7 @@ pub fn register(plugin: &gst::Plugin) -> Result<(), glib::BoolError> {
         ("gpucolorconvert", converter::GpuColorConvert::static_type()),
         ("gpuconvertscale", converter::GpuConvertScale::static_type()),
         ("gpuregioncrop", converter::GpuRegionCrop::static_type()),
+        ("gpuwarp", converter::GpuWarp::static_type()),
         ("gpupyrup", pyrstep::GpuPyrUp::static_type()),
         ("gpupyrdown", pyrstep::GpuPyrDown::static_type()),
         ("gpuintegral", integral::GpuIntegral::static_type()),

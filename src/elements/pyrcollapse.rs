@@ -19,7 +19,7 @@ pub struct Settings {
     gains: Vec<f64>,
 }
 
-properties!(Settings: [Property::<Settings>::numbers("gains", |s| &mut s.gains, 1e6,
+properties!(Settings: [Property::<Settings>::numbers("gains", |s| &mut s.gains,
     "One factor a level, finest first, and 1 where not given. <2,1.5> sharpens, and <0> smooths")]);
 
 #[derive(Default)]
@@ -76,6 +76,11 @@ impl FilterImpl for PyrCollapse {
         let is_downstream = direction == gst::PadDirection::Sink;
         caps::copy_fields(structure, &mut other, if is_downstream { names } else { names.map(|(a, b)| (b, a)) });
         vec![other]
+    }
+
+    fn check(Settings { gains }: &Settings) -> Result<()> {
+        require!(gains.iter().all(|gain| gain.abs() <= 1e6), "gains have to be within ±1,000,000, and are {gains:?}");
+        Ok(())
     }
 
     fn build(settings: &Settings, setup: &Setup) -> Result<Collapse> {

@@ -41,7 +41,7 @@ pub(super) fn into_list(
     let inheritance = Inheritance::without_regions(input, from);
     let mut list = gst::BufferList::new_sized(regions.len());
     for (index, mut buffer) in frames_in(batch, batch.size() / regions.len()).enumerate() {
-        let (output, change) = (buffer.make_mut(), &Change { from, to, geometry: &geometries[index] });
+        let (output, change) = (buffer.make_mut(), &Change { from, to, geometry: &geometries[index], warp: None });
         inheritance.pass_to_cutout(output, change, &regions[index], reporter)?;
         output.unset_flags(BufferFlags::MARKER | if index > 0 { BufferFlags::DISCONT } else { BufferFlags::empty() });
         if index + 1 == regions.len() {

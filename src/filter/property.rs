@@ -86,13 +86,15 @@ impl<S: Default + 'static> Property<S> {
         Self::with_spec(builder.blurb(blurb).mutable_playing().controllable().build(), field)
     }
 
-    /// An array such as `<0.5,1>`, whose numbers lie within ±`largest`.
-    pub fn numbers(name: &str, field: Field<S, Vec<f64>>, largest: f64, blurb: &str) -> Self {
-        let number = glib::ParamSpecDouble::builder("value").minimum(-largest).maximum(largest).build();
+    /// An array such as `<0.5,1>`. Its items have no spec, with which GObject would drop NaN and leave the old value
+    /// in use. What is not a number becomes NaN, and the element then refuses it with an error on the bus.
+    pub fn numbers(name: &str, field: Field<S, Vec<f64>>, blurb: &str) -> Self {
+        let number =
+            |item: &glib::SendValue| item.transform::<f64>().ok().and_then(|n| n.get().ok()).unwrap_or(f64::NAN);
         Self::with_accessors(
-            gst::ParamSpecArray::builder(name).element_spec(&number).blurb(blurb).mutable_playing().build(),
+            gst::ParamSpecArray::builder(name).blurb(blurb).mutable_playing().build(),
             move |settings| gst::Array::new(field(settings).iter().copied()),
-            move |settings, new: gst::Array| *field(settings) = new.iter().filter_map(|n| n.get().ok()).collect(),
+            move |settings, new: gst::Array| *field(settings) = new.iter().map(number).collect(),
         )
     }
 

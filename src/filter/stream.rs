@@ -12,10 +12,11 @@ use crate::device::Queues;
 use crate::error::{Result, get_or_try};
 use crate::flow::{Flow, HostConversion, InputFrame, applied_crop};
 use crate::format::{FrameInfo, PyramidInfo};
-use crate::geometry::{Geometry, SourceMap};
+use crate::geometry::Geometry;
 use crate::log::log;
 use crate::memory::buffer_with;
 use crate::ops::{Operation, Update};
+use crate::report::Reporter;
 
 /// The device and the caps that an element builds its operation for.
 pub struct Setup<'a> {
@@ -24,6 +25,7 @@ pub struct Setup<'a> {
     pub output: &'a FrameInfo,
     pub input_caps: &'a gst::Caps,
     pub output_caps: &'a gst::Caps,
+    pub reporter: &'a Reporter,
 }
 
 /// What an element makes of one frame.
@@ -79,7 +81,7 @@ impl Stream {
 
         let update = match &mut self.work {
             Some(Work { input, flow, operation, .. }) => {
-                subclass.update(&mut **operation, &self.caps.setup(input, flow))?
+                subclass.update(&mut **operation, &self.caps.setup(element, input, flow))?
             }
             None => {
                 if !self.is_passthrough {
@@ -97,7 +99,7 @@ impl Stream {
         if self.is_passthrough {
             log!(Info, "the caps are equal, so frames pass through");
         }
-        element.imp().navigation.set_map(self.work.as_ref().map_or(SourceMap::default(), |work| work.geometry().map));
+        element.imp().navigation.follow(self.work.as_ref().map(|work| &*work.operation));
         Ok(())
     }
 
@@ -141,9 +143,16 @@ impl Stream {
 }
 
 impl CapsPair {
-    fn setup<'a>(&'a self, input: &'a FrameInfo, flow: &'a Flow) -> Setup<'a> {
+    fn setup<'a>(&'a self, element: &'a Filter, input: &'a FrameInfo, flow: &'a Flow) -> Setup<'a> {
         let (input_caps, output_caps) = (&self.input, &self.output);
-        Setup { queues: flow.queues(), input, output: &flow.output, input_caps, output_caps }
+        Setup {
+            queues: flow.queues(),
+            input,
+            output: &flow.output,
+            input_caps,
+            output_caps,
+            reporter: &element.imp().reporter,
+        }
     }
 }
 
@@ -161,7 +170,13 @@ impl Work {
         let queues = element.imp().device.queues()?;
         queues.device.check_allocation(input.size, format_args!("A {input} frame"))?;
         let flow = Flow::new(&queues, output, &element.imp().reporter)?;
-        Ok(Self { operation: element.subclass().build(&caps.setup(&input, &flow))?, input, flow, before, after })
+        Ok(Self {
+            operation: element.subclass().build(&caps.setup(element, &input, &flow))?,
+            input,
+            flow,
+            before,
+            after,
+        })
     }
 
     fn geometry(&self) -> Geometry {
@@ -184,7 +199,8 @@ impl Work {
             buffer.make_mut().set_flags(input.flags());
             buffer = after.convert(&buffer, &self.flow.output)?;
         }
-        let change = Change { from: &self.input, to: &self.flow.output, geometry: &geometry };
+        let change =
+            Change { from: &self.input, to: &self.flow.output, geometry: &geometry, warp: self.operation.warp() };
         Inheritance::of(input, &self.input).pass_to(buffer.make_mut(), &change, &element.imp().reporter)?;
         element.subclass().annotate(&*self.operation, buffer.make_mut())?;
         Ok(buffer)

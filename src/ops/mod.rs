@@ -33,6 +33,7 @@ pub use tighten::Tighten;
 use crate::device::{Fence, Queues};
 use crate::error::Result;
 use crate::geometry::Geometry;
+use crate::warp::Warp;
 
 /// One output to make. A job is a list of these, and an element's frame is a list of one.
 #[derive(Clone)]
@@ -64,6 +65,11 @@ impl<'a> Picture<'a> {
 pub trait Operation: Any + Send {
     /// Where the output's pixels come from. With `None`, they keep their places and frames are made whole.
     fn geometry(&self) -> Option<Geometry> {
+        None
+    }
+
+    /// Where they come from instead, if no `Geometry` can say that.
+    fn warp(&self) -> Option<&Warp> {
         None
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::processor::Processor;
 use super::{BatchOptions, CudaLoan, CudaStream, SampleKind};
 use crate::error::{Error, Result};
-use crate::geometry::SourceMap;
+use crate::warp::{Homography, bounds, outline};
 
 /// A tensor of pictures, with no padding. The device may still be making it.
 pub struct Batch {
@@ -13,7 +13,7 @@ pub struct Batch {
     buffer: gst::Buffer,
     shape: [usize; 4],
     samples: SampleKind,
-    to_upright: Vec<SourceMap>,
+    to_upright: Vec<Homography>,
 }
 
 impl Batch {
@@ -21,7 +21,7 @@ impl Batch {
         processor: &Arc<Processor>,
         buffer: gst::Buffer,
         options: &BatchOptions,
-        to_upright: Vec<SourceMap>,
+        to_upright: Vec<Homography>,
     ) -> Self {
         let (shape, samples) = (options.shape(to_upright.len()), options.samples);
         Self { processor: processor.clone(), buffer, shape, samples, to_upright }
@@ -37,9 +37,17 @@ impl Batch {
         self.samples
     }
 
-    /// Leads from positions in a picture back to its frame. `None` if there is no such picture.
-    pub fn source_map(&self, picture: usize) -> Option<SourceMap> {
-        self.to_upright.get(picture).copied()
+    /// The upright box in the frame around where a box of a picture came from. Both have their left, top, right and
+    /// bottom edges, and neither is clipped.
+    ///
+    /// # Panics
+    ///
+    /// Panics if there is no such picture.
+    pub fn to_source(&self, picture: usize, [left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
+        let corners = outline([[left, right], [top, bottom]], 1);
+        let mapped = corners.map(|corner| self.to_upright[picture].apply(corner.map(|at| at - 0.5)).map(|at| at + 0.5));
+        let [[left, right], [top, bottom]] = bounds(mapped).unwrap_or_default();
+        [left, top, right, bottom]
     }
 
     /// CUDA's number for the GPU that has the batch, or `None` if CUDA cannot read it.

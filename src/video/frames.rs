@@ -12,6 +12,7 @@ use crate::filter::metas;
 use crate::flow::Imported;
 use crate::geometry::{Geometry, SourceMap};
 use crate::resize::{Framing, Shape};
+use crate::warp::{Homography, Warp};
 
 /// A box that is thinner than this, in pixels, has nothing in it.
 const THINNEST_BOX: f64 = 1e-3;
@@ -202,8 +203,31 @@ impl Frames {
         for (frame, boxes) in self.frames.iter().zip(boxes) {
             let geometries: Vec<_> = boxes.as_ref().iter().map(|&corners| frame.geometry(corners, options)).collect();
             let upright = frame.to_stored.inverse();
-            to_upright.extend(geometries.iter().map(|geometry| geometry.map.then(&upright)));
-            inputs.push(Input { buffer: &frame.buffer, kind: &frame.kind, geometries });
+            to_upright.extend(geometries.iter().map(|geometry| Homography::from(geometry.map.then(&upright))));
+            inputs.push(Input { buffer: &frame.buffer, kind: &frame.kind, geometries, warps: Vec::new() });
+        }
+        Ok(Batch::new(&self.processor, self.processor.make(inputs, options)?, options, to_upright))
+    }
+
+    /// One picture for each matrix of each frame, in order. A matrix leads from the frame to the picture, as
+    /// `cv2.warpPerspective` takes it, so a pixel's centre has whole coordinates. `fit` plays no part.
+    ///
+    /// # Errors
+    ///
+    /// As `crop`, and if a matrix is singular or the method is not nearest-neighbour, bilinear, bilinear2 or catrom.
+    pub fn warp(&self, matrices: &[impl AsRef<[[[f64; 3]; 3]]>], options: &BatchOptions) -> Result<Batch> {
+        let counts = (matrices.len(), self.frames.len());
+        require!(counts.0 == counts.1, "There are {} lists of matrices for {} frames", counts.0, counts.1);
+        let (mut inputs, mut to_upright) = (Vec::new(), Vec::new());
+        for (frame, matrices) in self.frames.iter().zip(matrices) {
+            let (input_size, output_size, mut warps) = (frame.kind.info.sides(), options.size, Vec::new());
+            for matrix in matrices.as_ref() {
+                let back = Homography::invertible(matrix.as_flattened(), "A matrix")?.inverse();
+                warps.push(Warp::new(back.then(&frame.to_stored.into()), None, input_size, output_size));
+                to_upright.push(back);
+            }
+            let geometries = vec![Geometry::whole(input_size); warps.len()];
+            inputs.push(Input { buffer: &frame.buffer, kind: &frame.kind, geometries, warps });
         }
         Ok(Batch::new(&self.processor, self.processor.make(inputs, options)?, options, to_upright))
     }

@@ -105,6 +105,13 @@ fn scalings_of_regions() {
 }
 
 #[test]
+fn warps() {
+    for (from, to) in [("NV12,chroma-site=mpeg2", "BGR"), ("I420", "NV12,chroma-site=mpeg2")] {
+        crate::warps::check_random_warps(from, to, 8, 24, &mut seeded(139));
+    }
+}
+
+#[test]
 fn packed_formats_and_mosaics() {
     let mut rng = seeded(137);
     for (from, to) in [("v210", "NV12_4L4"), ("NV12_64Z32", "NV12_10LE40"), ("RGB8P", "IYU1")] {

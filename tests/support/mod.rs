@@ -11,3 +11,4 @@ pub mod picture;
 pub mod regions;
 pub mod scale;
 pub mod spec;
+pub mod warp;

@@ -47,7 +47,7 @@ impl Default for Scaling {
     }
 }
 
-fn weight(method: &str, distance: f64, ratio: f64) -> f64 {
+pub fn weight(method: &str, distance: f64, ratio: f64) -> f64 {
     let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
     let (plain, x) = (distance.abs(), distance.abs() / ratio.max(1.0));
     let cubic = |b: f64, c: f64| match x {

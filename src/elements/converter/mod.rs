@@ -1,6 +1,6 @@
 //! `gpucolorconvert` converts any format to any other, as the caps ask. `gpuconvertscale` also crops, rotates,
 //! resizes, pads and normalises. They are one implementation, the first with its geometry fixed. `gpuregioncrop` in
-//! `regioncrop/` shares their settings, their negotiation and their conversion.
+//! `regioncrop/` and `gpuwarp` in `warp/` share their settings, their negotiation and their conversion.
 //!
 //! ```text
 //! gst-launch-1.0 videotestsrc ! video/x-raw,format=NV12 ! gpucolorconvert ! video/x-raw,format=BGR ! fakesink
@@ -33,12 +33,14 @@ mod orientation;
 mod properties;
 mod regioncrop;
 mod settings;
+mod warp;
 
 use gst::prelude::*;
 use gst_base::prelude::*;
 use gst_base::subclass::prelude::*;
 
 pub use regioncrop::GpuRegionCrop;
+pub use warp::GpuWarp;
 
 use crate::caps;
 use crate::error::{Result, require};
@@ -142,7 +144,7 @@ macro_rules! converter {
             }
 
             fn update(convert: &mut FramedConvert, settings: &Self::Settings, setup: &Setup) -> Result<Update> {
-                convert.update(setup.queues, settings.for_conversion()?, &settings.framing_or_unchanged())
+                convert.update(setup.queues, settings.for_conversion(setup)?, &settings.framing_or_unchanged())
             }
         }
     };
@@ -162,7 +164,7 @@ fn check_output_size(output: &FrameInfo) -> Result<()> {
 fn build<const RESIZES: bool>(settings: &Settings<RESIZES>, setup: &Setup) -> Result<FramedConvert> {
     let Setup { queues, input, output, .. } = setup;
     check_output_size(output)?;
-    FramedConvert::new(queues, input, output, settings.for_conversion()?, &settings.framing_or_unchanged())
+    FramedConvert::new(queues, input, output, settings.for_conversion(setup)?, &settings.framing_or_unchanged())
 }
 
 /// An app that moves a window one property at a time may pass through a crop that leaves nothing.

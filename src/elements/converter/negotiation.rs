@@ -1,5 +1,6 @@
 //! The output caps that the converters settle on, and when a change of settings calls for new ones.
 
+use gst_video::{VideoColorRange, VideoColorimetry};
 use parking_lot::Mutex;
 
 use super::settings::Settings;
@@ -58,6 +59,7 @@ impl Negotiation {
             let light = settings.configured_if_valid().light;
             (
                 settings.normalises(),
+                settings.applies_levels_to(&from.format),
                 settings.changes_nothing(|| vec![from.format]),
                 light.gamma_mode,
                 light.primaries_mode,
@@ -101,7 +103,7 @@ fn first_choice<const RESIZES: bool>(
     let options: &gst::Caps = &mappable.map(|(option, _)| option.to_owned()).collect();
     let Some(first_option) = options.structure(0) else { return input.clone() };
     // Caps that cannot be used get their error when they are set.
-    let Ok(from) = FrameInfo::from_caps(input) else {
+    let Ok(mut from) = FrameInfo::from_caps(input) else {
         return if changes_nothing && downstream_takes_input {
             input.clone()
         } else {
@@ -109,6 +111,12 @@ fn first_choice<const RESIZES: bool>(
         };
     };
 
+    if settings.applies_levels_to(&from.format) {
+        // The levels say what the codes mean, whatever range the caps name.
+        let named = from.colorimetry;
+        from.colorimetry =
+            VideoColorimetry::new(VideoColorRange::Range0_255, named.matrix(), named.transfer(), named.primaries());
+    }
     let light = settings.configured_if_valid().light;
     let colour = caps::colour::ColourChoice::new(&from, &light, first_option);
     let may_pass = changes_nothing && !colour.must_tone_map();

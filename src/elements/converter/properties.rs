@@ -20,11 +20,38 @@ const DEFAULT_ENVELOPE: f64 = 2.0;
 
 pub fn all<const RESIZES: bool>() -> Vec<Property<Settings<RESIZES>>> {
     let mut properties = colour();
-    properties.extend(resizing());
+    properties.extend(sensor_levels());
+    properties.extend(resizing(RESIZES));
     if RESIZES {
+        properties.extend(border_and_normalisation());
         properties.extend(geometry());
     }
     properties
+}
+
+/// `gpucolorconvert`'s, and those for the border and for tensors.
+pub fn for_warping() -> impl Iterator<Item = Property<Settings<true>>> {
+    colour().into_iter().chain(sensor_levels()).chain(resizing(false)).chain(border_and_normalisation())
+}
+
+fn sensor_levels<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 4] {
+    const CODES: std::ops::RangeInclusive<f64> = -1e30..=1e30;
+    let properties: [Property<Settings<RESIZES>>; 4] = [
+        Property::number("black-level", |s| &mut s.black_level, CODES, "The code of black in Bayer, grey or RGB input"),
+        Property::number(
+            "white-level",
+            |s| &mut s.white_level,
+            CODES,
+            "The code of white. 0 takes the format's maximum",
+        ),
+        Property::numbers("gains", |s| &mut s.gains, "The white balance, for R, G and B. One value serves all three"),
+        Property::flag(
+            "linear-input",
+            |s| &mut s.linear_input,
+            "The samples are proportional to light, as a raw sensor's are, so the output's transfer function is applied",
+        ),
+    ];
+    properties.map(|property| property.on_set(|s| s.levels_are_set = true))
 }
 
 fn colour<const RESIZES: bool>() -> Vec<Property<Settings<RESIZES>>> {
@@ -110,8 +137,8 @@ fn colour<const RESIZES: bool>() -> Vec<Property<Settings<RESIZES>>> {
 }
 
 /// `videoconvert` has these too, so both elements do.
-fn resizing<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 5] {
-    let blurb = |text| if RESIZES { text } else { "Has no effect, since nothing is resized" };
+fn resizing<const RESIZES: bool>(has_effect: bool) -> [Property<Settings<RESIZES>>; 5] {
+    let blurb = |text| if has_effect { text } else { "Has no effect, and is here because videoconvert has it" };
     let envelope = glib::ParamSpecDouble::builder("envelope").minimum(1.0).default_value(DEFAULT_ENVELOPE).maximum(5.0);
     let envelope = envelope.blurb(blurb("The lobes of sinc, and of lanczos, which has 3 until this is set"));
     [
@@ -136,7 +163,28 @@ fn resizing<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 5] {
     ]
 }
 
-fn geometry<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 9] {
+fn border_and_normalisation<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 3] {
+    [
+        Property::count(
+            "border-color",
+            |s| &mut s.border_color,
+            0..=u32::MAX,
+            "As ARGB. It is converted and normalised as a pixel of the picture would be",
+        ),
+        Property::numbers(
+            "mean",
+            |s| &mut s.mean,
+            "Subtracted from R, G and B, which run from 0 to 1. One value serves all three",
+        ),
+        Property::numbers(
+            "std",
+            |s| &mut s.std,
+            "Divides R, G and B after the mean is subtracted. One value serves all three",
+        ),
+    ]
+}
+
+fn geometry<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 6] {
     const CROP: &str = "Pixels to cut from that side of the input, before it is rotated";
     [
         Property::choice(
@@ -144,27 +192,9 @@ fn geometry<const RESIZES: bool>() -> [Property<Settings<RESIZES>>; 9] {
             |s| &mut s.framing.fit,
             "What to do when the output's aspect ratio is not the picture's",
         ),
-        Property::count(
-            "border-color",
-            |s| &mut s.border_color,
-            0..=u32::MAX,
-            "As ARGB. It is converted and normalised as a pixel of the picture would be",
-        ),
         Property::with_spec(glib::ParamSpecOverride::for_interface::<VideoDirection>("video-direction"), |s| {
             &mut s.framing.orientation
         }),
-        Property::numbers(
-            "mean",
-            |s| &mut s.mean,
-            1e9,
-            "Subtracted from R, G and B, which run from 0 to 1. One value serves all three",
-        ),
-        Property::numbers(
-            "std",
-            |s| &mut s.std,
-            1e9,
-            "Divides R, G and B after the mean is subtracted. One value serves all three",
-        ),
         Property::pixels("crop-left", |s| &mut s.framing.crop.left, CROP),
         Property::pixels("crop-right", |s| &mut s.framing.crop.right, CROP),
         Property::pixels("crop-top", |s| &mut s.framing.crop.top, CROP),

@@ -8,8 +8,9 @@ use gst_video::{
 
 use super::{config, properties};
 use crate::colour::light::LightSettings;
-use crate::colour::{Alpha, ColourSettings, Dither, Mask, Normalisation};
+use crate::colour::{Alpha, ColourSettings, Dither, Mask, Normalisation, SensorLevels};
 use crate::error::{Error, Result};
+use crate::filter::Setup;
 use crate::format::Format;
 use crate::ops::{ChromaFilters, ConvertSettings};
 use crate::resize::{Framing, Method, ResizeFilter};
@@ -39,6 +40,12 @@ pub struct Settings<const RESIZES: bool> {
     pub chroma_mode: VideoChromaMode,
     pub low_bits: LowBits,
     pub demosaic: Demosaic,
+    pub black_level: f64,
+    pub white_level: f64,
+    pub gains: Vec<f64>,
+    pub linear_input: bool,
+    /// Once one of those four has been set, even to its default, the program applies them. No later value builds another.
+    pub levels_are_set: bool,
     pub dither: VideoDitherMethod,
     pub dither_is_set: bool,
     pub dither_quantization: u32,
@@ -65,6 +72,11 @@ impl<const RESIZES: bool> Default for Settings<RESIZES> {
             chroma_mode: VideoChromaMode::Full,
             low_bits: LowBits::Replicate,
             demosaic: Demosaic::Malvar,
+            black_level: 0.0,
+            white_level: 0.0,
+            gains: vec![1.0; 3],
+            linear_input: false,
+            levels_are_set: false,
             dither: VideoDitherMethod::None,
             dither_is_set: false,
             dither_quantization: 1,
@@ -94,6 +106,15 @@ pub fn method_of(resampler: VideoResamplerMethod) -> Method {
         VideoResamplerMethod::Sinc => Method::Sinc,
         VideoResamplerMethod::Lanczos => Method::Lanczos,
         _ => ChromaFilters::LINEAR,
+    }
+}
+
+fn per_channel(name: &str, values: &[f64], unset: f64) -> Result<[f64; 3]> {
+    match *values {
+        [] => Ok([unset; 3]),
+        [all] => Ok([all; 3]),
+        [red, green, blue] => Ok([red, green, blue]),
+        _ => Err(Error::input(format!("{name} needs one value or three, not {values:?}"))),
     }
 }
 
@@ -129,7 +150,7 @@ impl<const RESIZES: bool> Settings<RESIZES> {
 
     /// Whether frames in these formats would come out as they went in, when both pads have the same caps.
     pub fn changes_nothing(&self, formats: impl FnOnce() -> Vec<Format>) -> bool {
-        if self.normalises() || self.framing().is_some_and(|framing| framing.changes_picture()) {
+        if self.normalises() || self.levels_are_set || self.framing().is_some_and(|framing| framing.changes_picture()) {
             return false;
         }
         let configured = self.configured_if_valid();
@@ -139,6 +160,23 @@ impl<const RESIZES: bool> Settings<RESIZES> {
             changes_alpha && format.has_alpha() || quantises.is_some_and(|dither| dither.applies_to(format))
         };
         !changes_alpha && quantises.is_none() || !formats().iter().any(is_changed)
+    }
+
+    pub fn applies_levels_to(&self, format: &Format) -> bool {
+        self.levels_are_set && SensorLevels::apply_to(format)
+    }
+
+    fn levels(&self, Setup { input, reporter, .. }: &Setup) -> Result<Option<SensorLevels>> {
+        let (black, white, is_linear) = (self.black_level, self.white_level, self.linear_input);
+        let levels = SensorLevels { black, white, gains: per_channel("gains", &self.gains, 1.0)?, is_linear };
+        if self.applies_levels_to(&input.format) {
+            return levels.check(&input.format).map(|()| Some(levels));
+        }
+        if levels != SensorLevels::default() {
+            reporter
+                .warning_once(format!("Sensor levels are for Bayer, grey and RGB, and not for {}", input.format.name));
+        }
+        Ok(None)
     }
 
     fn alpha(&self) -> Alpha {
@@ -164,16 +202,10 @@ impl<const RESIZES: bool> Settings<RESIZES> {
     }
 
     fn normalisation(&self) -> Result<Option<Normalisation>> {
-        let per_channel = |name, values: &[f64], unset| match *values {
-            [] => Ok([unset; 3]),
-            [all] => Ok([all; 3]),
-            [red, green, blue] => Ok([red, green, blue]),
-            _ => Err(Error::input(format!("{name} needs one value or three, not {values:?}"))),
-        };
         Normalisation::new(per_channel("mean", &self.mean, 0.0)?, per_channel("std", &self.std, 1.0)?)
     }
 
-    pub fn for_conversion(&self) -> Result<ConvertSettings> {
+    pub fn for_conversion(&self, setup: &Setup) -> Result<ConvertSettings> {
         let settings = self.configured()?;
         let chroma_filter = |only_this_way| match [VideoChromaMode::Full, only_this_way].contains(&settings.chroma_mode)
         {
@@ -183,6 +215,7 @@ impl<const RESIZES: bool> Settings<RESIZES> {
         Ok(ConvertSettings {
             colour: ColourSettings {
                 zero_low_bits: settings.low_bits == LowBits::Zero,
+                levels: settings.levels(setup)?,
                 matrix_mode: settings.matrix_mode,
                 light: settings.light,
                 alpha: settings.alpha(),

@@ -14,8 +14,9 @@ use gst::ffi::{GstBuffer, GstMeta};
 use gst::meta::MetaTransformCopy;
 use once_cell::sync::Lazy;
 
-use super::{AnyMeta, Change, transforms};
+use super::AnyMeta;
 use crate::geometry::{Edges, Rect, SourceMap};
+use crate::warp::Warp;
 
 /// `GstAnalyticsMtd`: one entry of a relation meta, such as a detection.
 #[repr(C)]
@@ -120,13 +121,22 @@ impl Detection {
     }
 
     /// A box is not clipped to the picture, and one that was cut away keeps its id and relations, as in GStreamer 1.28.
-    fn moved(self, forwards: &SourceMap) -> Self {
+    pub fn moved(self, forwards: &SourceMap) -> Self {
         let span = |start: i32, length: i32| [f64::from(start), f64::from(start) + f64::from(length)];
         let [(x, width), (y, height)] = forwards
             .apply_to_edges([span(self.x, self.width), span(self.y, self.height)])
             .map(|[low, high]| (low.round() as i32, (high.round() - low.round()) as i32));
         let angle = if forwards.mirrors() { 0.0 - self.angle } else { self.angle };
         Self { x, y, width, height, angle, ..self }
+    }
+
+    /// It becomes the upright box around its outline, which is empty if it is out of sight.
+    pub fn warped(self, warp: &Warp) -> Self {
+        let bounds = warp.bounds_of(self.bounds()).unwrap_or_default();
+        let [(x, width), (y, height)] = bounds
+            .map(|span| span.map(|edge| edge.round().clamp(-1e9, 1e9) as i32))
+            .map(|[low, high]| (low, high - low));
+        Self { x, y, width, height, angle: 0.0, ..self }
     }
 }
 
@@ -163,10 +173,16 @@ pub fn add_detections(buffer: &mut gst::BufferRef, label: &str, found: impl Exac
     }
 }
 
-/// Returns false if the meta has entries with positions of their own, such as masks, that the library cannot move.
-pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool {
+/// `transform` is for a meta that has other entries with positions, such as masks. It adds the meta with those moved, or
+/// returns false, and then so does this.
+pub(super) fn add_moved(
+    meta: &AnyMeta,
+    output: &mut gst::BufferRef,
+    transform: impl FnOnce(&mut gst::BufferRef) -> bool,
+    moved: impl Fn(Detection) -> Detection,
+) -> bool {
     let Some(library) = &*LIBRARY else { return false };
-    let (meta_in, forwards) = (meta.as_ptr().cast_mut(), change.geometry.map.inverse());
+    let meta_in = meta.as_ptr().cast_mut();
     // SAFETY: the meta is a live relation meta. So is its copy on the writable output.
     unsafe {
         let known_types = [
@@ -180,14 +196,14 @@ pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Ch
         {
             meta.transform(output, &MetaTransformCopy::new(..)).is_ok()
         } else {
-            transforms::add_moved(meta, output, change)
+            transform(output)
         };
         let meta_out = library.gst_buffer_get_analytics_relation_meta(output.as_mut_ptr());
         if !is_copied || meta_out.is_null() {
             return false;
         }
         for entry in library.detections_in(meta_in) {
-            library.overwrite(&Entry { id: entry.id, meta: meta_out }, &library.read(&entry).moved(&forwards));
+            library.overwrite(&Entry { id: entry.id, meta: meta_out }, &moved(library.read(&entry)));
         }
     }
     true

@@ -9,7 +9,7 @@ use crate::geometry::Rect;
 /// Corrects the flags that the output has copied from the input. `crop` is the input's crop meta, if it was applied.
 ///
 /// The fields trade places when an odd number of rows is cut from the top, or an even number is flipped vertically.
-pub(super) fn correct(output: &mut gst::BufferRef, Change { from, to, geometry }: &Change, crop: Option<Rect>) {
+pub(super) fn correct(output: &mut gst::BufferRef, Change { from, to, geometry, .. }: &Change, crop: Option<Rect>) {
     // This is the flag for "top field first" in a woven frame, and for "top field" in a buffer that holds one field.
     let is_flagged_top = output.video_flags().contains(Flags::TFF);
     let is_top = if from.field_of.is_some() && geometry.swaps_fields() {

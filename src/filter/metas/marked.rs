@@ -74,7 +74,7 @@ impl<'a> Region<'a> {
     pub(super) fn add_moved(&self, output: &mut gst::BufferRef, geometry: &Geometry) {
         let rect = regions::moved_rectangle(self.edges, geometry).unwrap_or_default();
         if let Details::Meta(meta) = &self.details {
-            return regions::add_copy(meta, output, rect, geometry);
+            return regions::add_copy(meta, output, rect, |blob| Some(regions::moved_blob(blob, geometry)));
         }
         let mut meta = regions::add(output, self.kind, rect);
         meta.set_id(self.id());

@@ -7,6 +7,7 @@ mod overlays;
 mod regions;
 pub mod source_meta;
 mod transforms;
+mod warped;
 
 use gst::meta::MetaTransformCopy;
 use gst_video::video_meta::tags;
@@ -22,6 +23,7 @@ use crate::flow::applied_crop;
 use crate::format::FrameInfo;
 use crate::geometry::{Geometry, Rect, SourceMap};
 use crate::report::Reporter;
+use crate::warp::Warp;
 
 type AnyMeta<'a> = gst::MetaRef<'a, gst::Meta>;
 
@@ -30,11 +32,18 @@ pub struct Change<'a> {
     pub from: &'a FrameInfo,
     pub to: &'a FrameInfo,
     pub geometry: &'a Geometry,
+    /// It takes the geometry's place.
+    pub warp: Option<&'a Warp>,
 }
 
 impl Change<'_> {
     fn moves_pixels(&self) -> bool {
-        !self.geometry.is_identity(self.from.picture_size())
+        self.warp.is_some() || !self.geometry.is_identity(self.from.picture_size())
+    }
+
+    /// `None` for a warp that is not affine.
+    fn source_map(&self) -> Option<SourceMap> {
+        self.warp.map_or(Some(self.geometry.map), |warp| warp.as_homography()?.as_source_map())
     }
 }
 
@@ -84,8 +93,8 @@ impl<'a> Inheritance<'a> {
                     .warning_once(format!("{name} is dropped, because it cannot follow what is done to the picture"));
             }
         }
-        if change.moves_pixels() {
-            source_meta::add(output, change.geometry.map.then(&self.source.unwrap_or_default()));
+        if let Some(map) = change.source_map().filter(|_| change.moves_pixels()) {
+            source_meta::add(output, map.then(&self.source.unwrap_or_default()));
         }
         Ok(())
     }
@@ -121,7 +130,11 @@ fn follow(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool 
         return false;
     }
     let geometry = change.geometry;
-    if change.moves_pixels() {
+    if let Some(warp) = change.warp {
+        if let Some(is_moved) = warped::add_moved(meta, output, warp) {
+            return is_moved;
+        }
+    } else if change.moves_pixels() {
         if let Some(region) = meta.downcast_ref::<VideoRegionOfInterestMeta>() {
             regions::add_moved(region, output, geometry);
             return true;
@@ -133,7 +146,9 @@ fn follow(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Change) -> bool 
             overlays::add_moved(overlay, output, geometry);
             return true;
         } else if analytics::is_relation_meta(meta) {
-            return analytics::add_moved(meta, output, change);
+            let (forwards, transform) =
+                (geometry.map.inverse(), |output: &mut _| transforms::add_moved(meta, output, change));
+            return analytics::add_moved(meta, output, transform, |detection| detection.moved(&forwards));
         } else if meta.has_tag::<tags::Size>()
             || meta.has_tag::<tags::Orientation>() && !geometry.map.keeps_orientation()
         {

@@ -13,7 +13,9 @@ pub const PYRAMID_LEVEL: &str = "pyramid-level";
 pub const BLOB: &str = "blob";
 
 /// A meta's x, y, width and height.
-type Rectangle = (u32, u32, u32, u32);
+pub(super) type Rectangle = (u32, u32, u32, u32);
+/// A blob's x, y and scale.
+pub(super) type Blob = [f64; 3];
 
 pub(super) fn edges_of((x, y, width, height): Rectangle) -> Edges {
     Rect { x, y, width, height }.edges()
@@ -27,7 +29,7 @@ pub(super) fn moved_rectangle(area: Edges, geometry: &Geometry) -> Option<Rectan
 
 pub(super) fn add_moved(region: &VideoRegionOfInterestMeta, output: &mut gst::BufferRef, geometry: &Geometry) {
     if let Some(rect) = moved_rectangle(edges_of(region.rect()), geometry) {
-        add_copy(region, output, rect, geometry);
+        add_copy(region, output, rect, |blob| Some(moved_blob(blob, geometry)));
     }
 }
 
@@ -49,27 +51,28 @@ pub(super) fn add_copy(
     region: &VideoRegionOfInterestMeta,
     output: &mut gst::BufferRef,
     rect: Rectangle,
-    geometry: &Geometry,
+    moved_blob: impl Fn(Blob) -> Option<Blob>,
 ) {
     let mut copy = add(output, type_of(region), rect);
     copy.set_id(region.id());
     copy.set_parent_id(region.parent_id());
     for mut parameters in region.params().map(ToOwned::to_owned) {
-        if parameters.has_name(BLOB) {
-            move_blob(&mut parameters, geometry);
+        const FIELDS: [&str; 3] = ["x", "y", "scale"];
+        if parameters.has_name(BLOB)
+            && let [Ok(x), Ok(y), Ok(scale)] = FIELDS.map(|name| parameters.get(name))
+            && let Some(moved) = moved_blob([x, y, scale])
+        {
+            FIELDS.into_iter().zip(moved).for_each(|(name, value)| parameters.set(name, value));
         }
         copy.add_param(parameters);
     }
 }
 
-fn move_blob(blob: &mut gst::StructureRef, geometry: &Geometry) {
-    let [Ok(x), Ok(y), Ok(scale)] = ["x", "y", "scale"].map(|name| blob.get::<f64>(name)) else { return };
+pub(super) fn moved_blob([x, y, scale]: Blob, geometry: &Geometry) -> Blob {
     let forwards = geometry.map.inverse();
     let ((x, y), (right, down)) = (forwards.apply(x, y), (forwards.xx + forwards.xy, forwards.yx + forwards.yy));
     // A blob's position counts from the centre of the first pixel, which a flip puts at the other end.
-    blob.set("x", x - f64::from(u8::from(right < 0.0)));
-    blob.set("y", y - f64::from(u8::from(down < 0.0)));
-    blob.set("scale", scale * right.abs());
+    [x - f64::from(u8::from(right < 0.0)), y - f64::from(u8::from(down < 0.0)), scale * right.abs()]
 }
 
 pub(super) fn is_pyramid_level(region: &VideoRegionOfInterestMeta) -> bool {

@@ -22,7 +22,7 @@ pub(super) fn add_moved(meta: &AnyMeta, output: &mut gst::BufferRef, change: &Ch
         || only_resizes(change) && meta.transform(output, &VideoMetaTransformScale::new(from, to)).is_ok()
 }
 
-fn only_resizes(Change { from, to, geometry }: &Change) -> bool {
+fn only_resizes(Change { from, to, geometry, .. }: &Change) -> bool {
     let Geometry { map, input, shown, .. } = geometry;
     [*input, *shown] == [from, to].map(|info| Rect::sized(info.picture_size()))
         && map.x0.abs() + map.y0.abs() < 1e-6

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use gst_video::{VideoChromaSite, VideoMatrixMode};
 
-use crate::colour::{ColourParameters, ColourSettings, Light, Step, Steps};
+use crate::colour::{self, Arrival, ColourParameters, ColourSettings, Light, Step, Steps};
 use crate::device::Device;
 use crate::format::{FrameInfo, Model};
 use crate::geometry::Geometry;
+use crate::log::log;
 use crate::ops::program::ProgramSource;
 use crate::resize::{Method, ResizeFilter, SampleGrid};
 
@@ -99,7 +100,7 @@ impl Conversion {
             input_chroma: chroma_grids(input),
             output_chroma: chroma_grids(output),
             settings,
-            parameters: settings.colour.parameters(&light),
+            parameters: settings.colour.parameters(&input.format, &light),
             converts_light,
             mixes_luma_and_chroma: converts_light || from != to && settings.colour.matrix_mode == VideoMatrixMode::Full,
             light,
@@ -109,7 +110,7 @@ impl Conversion {
     pub fn set_settings(&mut self, settings: ConvertSettings) {
         let (old, new) = (&self.settings.colour, &settings.colour);
         if (old.light, old.matrix_mode) == (new.light, new.matrix_mode) {
-            (self.settings, self.parameters) = (settings, new.parameters(&self.light));
+            (self.settings, self.parameters) = (settings, new.parameters(&self.input.format, &self.light));
         } else {
             *self = Self::new(&self.device, &self.input, &self.output, settings);
         }
@@ -151,6 +152,30 @@ impl Conversion {
         fields * (from * (widest + 1.0) + to * ratio)
     }
 
+    /// Whether both sides have chroma of their own that the steps do not mix with luma, and the output's is subsampled.
+    pub fn keeps_chroma_apart(&self) -> bool {
+        self.output.format.is_subsampled() && self.input.format.model == Model::Yuv && !self.mixes_luma_and_chroma
+    }
+
+    /// Defines what `cl/filtering.cl` lists.
+    pub fn with_steps_around_filter(
+        &self,
+        source: ProgramSource,
+        arrival: Arrival,
+        is_weighted: bool,
+    ) -> ProgramSource {
+        let Self { input, output, settings, .. } = self;
+        let steps = colour::plan(input, output, &settings.colour, arrival);
+        log!(Info, "{input} to {output}: {steps}");
+        let (before_filter, after_filter) = steps.split(Step::Resize);
+        let border = colour::plan_border(input, output, &settings.colour).split(Step::SubsampleChroma).0;
+        self.with_steps(source, &after_filter)
+            .define("DECODE(pixels, context)", before_filter.expression())
+            .define("BORDER(pixels, context)", border.expression())
+            .define("CONVERTED", border.result_type())
+            .flag("ALPHA_WEIGHTED", is_weighted)
+    }
+
     /// Defines `STEPS` and `FINISH`, the steps before and after a subsampled output's chroma filter, and what they need.
     pub fn with_steps(&self, source: ProgramSource, steps: &Steps) -> ProgramSource {
         let (before, after) = steps.split(Step::SubsampleChroma);
@@ -158,7 +183,9 @@ impl Conversion {
             .define("STEPS(pixels, context)", before.expression())
             .define("FINISH(pixels, context)", after.expression());
         if self.input.format.is_bayer() {
-            source = source.flag("MALVAR", !self.settings.bilinear_demosaic);
+            source = source
+                .flag("MALVAR", !self.settings.bilinear_demosaic)
+                .flag("SENSOR_LEVELS", self.settings.colour.levels.is_some());
         }
         if let Some(mask) = steps.dither_mask() {
             source = source.define("DITHER_MASK", mask);

@@ -1,13 +1,15 @@
 //! Any format to any other, and any part of a picture to any size, for one picture or a list of them.
 //!
-//! There are two kernels. `pointwise` is the faster, for a single picture whose pixels stay in their places.
-//! `resize` does everything else.
+//! There are three kernels. `pointwise` is the fastest, for a single picture whose pixels stay in their places.
+//! `resize` crops, resizes and rotates by quarters. `warp` takes each pixel from anywhere.
 
 mod conversion;
 mod framed;
+mod list;
 mod pack;
 mod pointwise;
 mod resize;
+mod warp;
 
 use std::sync::Arc;
 
@@ -20,10 +22,12 @@ use crate::error::Result;
 use crate::format::FrameInfo;
 use crate::geometry::Geometry;
 use crate::resize::Framing;
+use crate::warp::Warp;
 use conversion::Conversion;
 use pack::Pack;
 use pointwise::Pointwise;
 use resize::Resize;
+use warp::{Warped, Warping};
 
 /// The lasting part of a conversion: its programs, which depend only on the formats, the colorimetries and the colour
 /// settings. The sizes, crops and rotations come with each picture, and cost the host a few multiplications.
@@ -31,6 +35,7 @@ pub struct Convert {
     conversion: Conversion,
     pointwise: Pointwise,
     resize: Resize,
+    warping: Warping,
     pack: Option<Pack>,
 }
 
@@ -42,6 +47,7 @@ impl Convert {
             conversion: Conversion::new(device, input, unpacked.as_ref().unwrap_or(output), settings),
             pointwise: Pointwise::default(),
             resize: Resize::default(),
+            warping: Warping::default(),
             pack: unpacked.map(|unpacked| Pack::new(device, output, &unpacked)).transpose()?,
         })
     }
@@ -71,7 +77,7 @@ impl Convert {
     pub fn set_settings(&mut self, settings: ConvertSettings) -> bool {
         let keeps_programs = self.conversion.settings.selects_same_code(&settings);
         if !keeps_programs {
-            (self.pointwise, self.resize) = Default::default();
+            (self.pointwise, self.resize, self.warping) = Default::default();
         }
         self.conversion.set_settings(settings);
         keeps_programs
@@ -88,18 +94,26 @@ impl Convert {
 
     /// Makes one picture, whose parameters go with the launch itself.
     pub fn enqueue(&mut self, launches: &mut Launches, picture: &Picture) -> Result<()> {
-        let Self { conversion, pointwise, resize, pack } = self;
-        let unpacked =
-            pack.as_mut().map(|pack| Picture { target: pack.unpacked_for(picture.target), ..picture.clone() });
-        let converted = unpacked.as_ref().unwrap_or(picture);
-        if conversion.is_pointwise(&converted.geometry, converted.source.visible_size())
-            && converted.source.window.is_none()
-        {
-            pointwise.enqueue(conversion, launches, converted)?;
-        } else {
-            resize.enqueue_one(conversion, launches, converted)?;
-        }
-        pack.as_mut().map_or(Ok(()), |pack| pack.enqueue(launches, picture.target, picture.rows.clone()))
+        let Self { conversion, pointwise, resize, pack, .. } = self;
+        through_pack(pack, launches, picture, |launches, picture| {
+            let is_pointwise = conversion.is_pointwise(&picture.geometry, picture.source.visible_size());
+            match is_pointwise && picture.source.window.is_none() {
+                true => pointwise.enqueue(conversion, launches, picture),
+                false => resize.enqueue_one(conversion, launches, picture),
+            }
+        })
+    }
+
+    /// Makes one picture whole, by this warp and not by its geometry.
+    pub fn enqueue_warped(&mut self, launches: &mut Launches, picture: &Picture, warp: &Warp) -> Result<()> {
+        through_pack(&mut self.pack, launches, picture, |launches, picture| {
+            self.warping.enqueue(&self.conversion, launches, (&[picture], std::slice::from_ref(warp)), false)
+        })
+    }
+
+    /// As `enqueue_list`, for homographies. The output's samples must not share bytes.
+    pub fn enqueue_warped_list(&mut self, launches: &mut Launches, pictures: Warped) -> Result<()> {
+        self.warping.enqueue(&self.conversion, launches, pictures, true)
     }
 
     /// Makes any number of pictures with one program. Their targets must lie in one buffer.
@@ -113,4 +127,16 @@ impl Convert {
         }
         self.resize.enqueue_list(&self.conversion, launches, pictures)
     }
+}
+
+/// Has `make` write the picture, by way of the working frame if its format needs packing.
+fn through_pack(
+    pack: &mut Option<Pack>,
+    launches: &mut Launches,
+    picture: &Picture,
+    make: impl FnOnce(&mut Launches, &Picture) -> Result<()>,
+) -> Result<()> {
+    let Some(pack) = pack else { return make(launches, picture) };
+    make(launches, &Picture { target: pack.unpacked_for(picture.target), ..picture.clone() })?;
+    pack.enqueue(launches, picture.target, picture.rows.clone())
 }

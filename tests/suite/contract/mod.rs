@@ -105,6 +105,9 @@ contract! {
     regioncrop: "gpuregioncrop name=subject regions=tiles tile-width=32768 tile-height=32768 whole-frame=false \
         ! capsfilter caps=video/x-raw,format=RGBA,width=48,height=32", "NV12", (0, 0, 48, 32),
         [("method", "lanczos"), ("video-direction", "90r"), ("fit", "contain"), ("border-color", "0xff123456")];
+    warp: "gpuwarp name=subject homography=<0.5,0,-0.25,0,0.5,-0.25,0,0,1> \
+        ! capsfilter caps=video/x-raw,format=RGBA,width=48,height=32", "NV12", (5, 5, 10, 10),
+        [("method", "catrom"), ("roll", "10"), ("lens-fov", "180"), ("pan", "80"), ("border-color", "0xff123456")];
     pyrup: "gpupyrup name=subject", "NV12", (20, 20, 40, 40), [];
     pyrdown: "gpupyrdown name=subject", "NV12", (5, 5, 10, 10), [];
     integral: "gpuintegral name=subject", "NV12", super::SAME, [("mode", "squared"), ("pad", "true")];

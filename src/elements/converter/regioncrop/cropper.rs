@@ -21,7 +21,7 @@ pub struct Cropper {
 impl Cropper {
     pub fn new(settings: &Settings, setup: &Setup) -> Result<Self> {
         let Setup { queues, input, output, .. } = *setup;
-        let mut convert = Convert::new(&queues.device, input, output, settings.conversion.for_conversion()?)?;
+        let mut convert = Convert::new(&queues.device, input, output, settings.conversion.for_conversion(setup)?)?;
         convert.prepare_for_lists(queues)?;
         Ok(Self {
             convert,
@@ -34,7 +34,7 @@ impl Cropper {
 
     pub fn update(&mut self, settings: &Settings, setup: &Setup) -> Result<Update> {
         (self.framing, self.selection) = (settings.conversion.framing_or_unchanged(), settings.selection.clone());
-        match self.convert.set_settings(settings.conversion.for_conversion()?) {
+        match self.convert.set_settings(settings.conversion.for_conversion(setup)?) {
             true => Ok(Update::InPlace),
             false => self.convert.prepare_for_lists(setup.queues).map(|()| Update::Rebuilt),
         }

@@ -3,7 +3,6 @@
 //! For each picture, `parameters` works out its axes, and `tiling` which work-groups make it. A single
 //! picture's parameters are an argument of the launch. Those of a list are uploaded first.
 
-mod list_buffer;
 mod parameters;
 mod program;
 mod shapes;
@@ -14,14 +13,14 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::conversion::Conversion;
+use super::list::{ListBuffer, share_frames, split_into_launches};
 use crate::device::{Argument, Buffer, Extent, Fence, Queues};
 use crate::error::{Result, get_or_try};
 use crate::ops::frame_layout::FrameBuffers;
 use crate::ops::pixel_kernel::PixelKernel;
 use crate::ops::{Launches, Picture};
-use list_buffer::ListBuffer;
 use parameters::PictureParameters;
-use program::{MOST_LISTED_BUFFERS, Variant};
+use program::Variant;
 use shapes::Shapes;
 use tiling::{Dispatch, TileLimits};
 
@@ -86,17 +85,9 @@ impl Resize {
         launches: &mut Launches,
         pictures: &[&Picture],
     ) -> Result<()> {
-        for mut rest in pictures.chunk_by(|a, b| a.target.interlaced == b.target.interlaced) {
-            let variant = Variant::for_list(rest[0].target.interlaced);
-            while !rest.is_empty() {
-                let mut sources = FrameBuffers::default();
-                let fitting = rest.chunk_by(share_frames).take_while(|crops| {
-                    sources.add_source(crops[0].source, &conversion.input.format);
-                    sources.extents.len() <= MOST_LISTED_BUFFERS
-                });
-                let (together, later) = rest.split_at(fitting.map(<[_]>::len).sum());
-                self.enqueue(conversion, launches, variant, together)?;
-                rest = later;
+        for alike in pictures.chunk_by(|a, b| a.target.interlaced == b.target.interlaced) {
+            for together in split_into_launches(alike, &conversion.input.format) {
+                self.enqueue(conversion, launches, Variant::for_list(alike[0].target.interlaced), together)?;
             }
         }
         Ok(())
@@ -157,9 +148,14 @@ impl Resize {
     }
 }
 
-/// Whether two pictures are crops of one frame, which need its layout worked out only once.
-fn share_frames(a: &&Picture, b: &&Picture) -> bool {
-    std::ptr::eq(a.source, b.source) && std::ptr::eq(a.target, b.target)
+/// A list as the kernel reads it: the picture's number for each work-group, and from byte `first_picture` the pictures.
+fn listed(Dispatch { pictures, .. }: &Dispatch, first_picture: u32) -> Vec<u32> {
+    let numbers = first_picture as usize / 4;
+    let mut words = Vec::with_capacity(numbers + size_of_val(&pictures[..]) / 4);
+    let ends = pictures.iter().skip(1).map(|next| next.tiling.first_group as usize).chain([numbers]);
+    (0..).zip(ends).for_each(|(number, end)| words.resize(end, number));
+    words.extend_from_slice(bytemuck::cast_slice(pictures));
+    words
 }
 
 fn kernel_for<'a>(
@@ -187,9 +183,12 @@ fn launch(
     list: Option<&mut ListBuffer>,
     dispatch: &Dispatch,
 ) -> Result<()> {
-    let first_picture = ListBuffer::first_picture(dispatch);
+    let first_picture = (4 * dispatch.groups).next_multiple_of(16);
     let pictures: SmallVec<[Argument; 2]> = match list {
-        Some(list) => [Argument::Buffer(list.upload(launches, dispatch)?), Argument::value(&first_picture)].into(),
+        Some(list) => {
+            [Argument::Buffer(list.upload(launches, listed(dispatch, first_picture))?), Argument::value(&first_picture)]
+                .into()
+        }
         None => SmallVec::from_slice(&[Argument::value(&dispatch.pictures[0])]),
     };
     let [across, down] = kernel.group();

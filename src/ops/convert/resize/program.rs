@@ -1,10 +1,9 @@
 //! Building the resize kernel.
 
-use crate::colour::{self, Arrival, Step};
+use crate::colour::Arrival;
 use crate::error::Result;
-use crate::format::Model;
-use crate::log::log;
 use crate::ops::convert::conversion::{Conversion, ShortFilter};
+use crate::ops::convert::list::MOST_LISTED_BUFFERS;
 use crate::ops::pixel_kernel::{Expected, PixelKernel, lanes_for, widest_row};
 use crate::ops::program::{LocalMemory, ProgramSource, cl_files};
 
@@ -15,8 +14,6 @@ pub const CPU_TILE: [usize; 2] = [256, 32];
 pub const GATHERED_ROWS: u32 = 4;
 /// `MOST_TAPS` in `cl/resize_gather.cl`.
 pub const MOST_GATHERED_TAPS: u32 = 4;
-/// OpenCL 1.2 has no pointers within buffers, so each source buffer of a list is an argument of its own.
-pub const MOST_LISTED_BUFFERS: usize = 32;
 /// An output with more pixels than this has enough tiles to keep a device busy without slices.
 const LARGEST_SLICED_OUTPUT: u64 = 256 * 256;
 
@@ -78,8 +75,7 @@ impl Variant {
 
     /// Whether chroma is filtered straight to the output's chroma samples, and not to every pixel first.
     pub fn filters_chroma_directly(&self, conversion: &Conversion) -> bool {
-        let has_own_chroma = conversion.input.format.model == Model::Yuv && !conversion.mixes_luma_and_chroma;
-        conversion.output.format.is_subsampled() && has_own_chroma || self.converts_first
+        conversion.keeps_chroma_apart() || self.converts_first
     }
 
     /// The filters of `cl/chroma_down.cl` that follow the resizing, along x and along y.
@@ -94,10 +90,6 @@ impl Variant {
 pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
     let Conversion { device, input, output, settings, .. } = conversion;
     let arrival = if variant.converts_first { Arrival::ConvertedFirst } else { Arrival::Resized };
-    let steps = colour::plan(input, output, &settings.colour, arrival);
-    log!(Info, "{input} to {output}: {steps}");
-    let (before_filter, after_filter) = steps.split(Step::Resize);
-    let border = colour::plan_border(input, output, &settings.colour).split(Step::SubsampleChroma).0;
     let is_weighted =
         settings.colour.carries_alpha(input, output) && settings.filter.is_some() && !variant.converts_first;
     let [down_x, down_y] = variant.chroma_down(conversion);
@@ -107,18 +99,18 @@ pub fn build(conversion: &Conversion, variant: Variant) -> Result<PixelKernel> {
         (false, false) => cl_files!["resize_on_gpu"],
         (false, true) => cl_files!["resize_gather"],
     };
-    let shared_files = cl_files!["colour", "light", "chroma_down", "resize_taps", "resize_tile"];
+    let shared_files = cl_files!["colour", "light", "chroma_down", "filtering", "resize_taps", "resize_tile"];
     let mut source = conversion
-        .with_steps(ProgramSource::new(device, c"resize", kernel_file).preceded_by(shared_files), &after_filter)
-        .define("DECODE(pixels)", before_filter.expression())
-        .define("BORDER(pixels, context)", border.expression())
-        .define("CONVERTED", border.result_type())
+        .with_steps_around_filter(
+            ProgramSource::new(device, c"resize", kernel_file).preceded_by(shared_files),
+            arrival,
+            is_weighted,
+        )
         .define("FIELDS", variant.fields)
         .define("BLOCK_ROWS", output.format.subsampling.1)
         .define("DOWN_X", down_x as u8)
         .define("DOWN_Y", down_y as u8)
         .flag("CHROMA_DIRECT", variant.filters_chroma_directly(conversion))
-        .flag("ALPHA_WEIGHTED", is_weighted)
         .flag("CAN_SLICE", variant.can_slice)
         .flag("GATHERS", variant.gathers)
         .flag("LISTED", variant.is_listed);

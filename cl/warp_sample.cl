@@ -1,0 +1,156 @@
+// Filters the input around any positions, each lane around its own. As in the resize kernel, each plane is filtered from
+// its own samples, and taps outside the picture are dropped.
+//
+// The host defines:
+//   IN_SITE_X, IN_SITE_Y   how far a chroma sample lies past the first pixel that it covers
+
+// These are `Taps` in src/ops/convert/warp/parameters.rs.
+enum { ONE_TAP, TRIANGLE, CATMULL_ROM };
+// A filter is widened to at most this many samples on each side, which bounds the time that a pixel may take.
+#define MOST_WIDENING 32.0f
+// One that would be widened by less than this is not, since positions are no more exact.
+#define LEAST_WIDENING 1.001f
+
+// Samples of one size: pixels, or subsampled chroma.
+typedef struct {
+    int channels;
+    bool is_subsampled;
+    // Those within the picture.
+    range columns, rows;
+} sample_grid;
+
+// NaN becomes the first.
+INLINE vfloat clamped(vfloat v, range r) {
+#if ON_CPU
+    v = v > (float)r.first ? v : (float)r.first;
+    return v < (float)(r.end - 1) ? v : (float)(r.end - 1);
+#else
+    return fmin(fmax(v, (float)r.first), (float)(r.end - 1));
+#endif
+}
+
+INLINE int greatest_lane(vint v) {
+    int greatest = lane_of(v, 0);
+    UNROLL for (int i = 1; i < LANES; i++) greatest = max(greatest, lane_of(v, i));
+    return greatest;
+}
+
+INLINE ints gather_points(const source *in, int channels, vint x, vint y) {
+    ints samples = {{0}};
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
+        if (!has_channel(channels, c)) continue;
+        int_lanes lanes;
+        UNROLL for (int i = 0; i < LANES; i++) lanes.lane[i] = read_sample(in, c, lane_of(x, i), lane_of(y, i));
+        samples.c[c] = lanes.all;
+    }
+    return samples;
+}
+
+INLINE floats tap_at(const source *in, const sample_grid *grid, vint x, vint y) {
+    ints read = gather_points(in, grid->channels, x, y);
+    // A chroma sample weighs as much as the pixels that it covers together.
+    UNROLL for (int i = 0; i < ALPHA_WEIGHTED * IN_SUB_X * IN_SUB_Y; i++) {
+        const vint column = x * IN_SUB_X + i % IN_SUB_X, row = min(y * IN_SUB_Y + i / IN_SUB_X, (vint)(in->height - 1));
+        if (!grid->is_subsampled) continue;
+        const vint alpha = gather_points(in, ALPHA_CHANNEL, min(column, (vint)(in->width - 1)), row).c[3];
+        read.c[3] += column < in->width ? alpha : 0;
+    }
+    return decode(in, read);
+}
+
+// A tap without weight is left out, so that a NaN or an infinity in a float picture does not spread from it.
+INLINE void add_tap(floats *sums, floats tap, vfloat weight) {
+    EACH_CHANNEL(c) {
+        const vfloat sum = multiply_add(tap.c[c], weight, sums->c[c]);
+        sums->c[c] = IN_FLOAT ? (weight != 0.0f ? sum : sums->c[c]) : sum;
+    }
+}
+
+INLINE floats between(floats a, floats b, vfloat share) {
+    floats sums = {{0}};
+    if (IN_FLOAT || ALPHA_WEIGHTED) {
+        add_tap(&sums, a, 1.0f - share);
+        add_tap(&sums, b, share);
+    } else {
+        EACH_CHANNEL(c) sums.c[c] = multiply_add(b.c[c] - a.c[c], share, a.c[c]);
+    }
+    return sums;
+}
+
+// The first of the two samples around each position, and how far past it the position lies. The range has at least two.
+INLINE vint first_of_two(vfloat at, range usable, vfloat *past) {
+    // This rounds down, with ROUNDER. A whole position may get the sample before it, and then lies 1 past that.
+    const vfloat first = clamped(at - 0.5f, (range){usable.first, usable.end - 1}) + ROUNDER;
+    *past = at - (first - ROUNDER);
+    return as_vint(first) & 0x7fffff;
+}
+
+// The common case: a triangle that is not widened.
+INLINE floats bilinear(const source *in, const sample_grid *grid, points at) {
+    points past;
+    const vint x = first_of_two(at.x, grid->columns, &past.x), y = first_of_two(at.y, grid->rows, &past.y);
+    floats rows[2];
+    UNROLL for (int i = 0; i < 2; i++) rows[i] = between(tap_at(in, grid, x, y + i), tap_at(in, grid, x + 1, y + i), past.x);
+    return between(rows[0], rows[1], past.y);
+}
+
+// Each lane's taps along one axis.
+typedef struct { vint first, last; vfloat centre, lobes_per_sample; } lane_taps;
+
+INLINE lane_taps taps_around(vfloat centre, vfloat widening, range usable, int filter) {
+    const vfloat radius = filter == CATMULL_ROM ? 2.0f * widening : widening;
+    lane_taps taps = {to_vint(clamped(floor(centre - radius) + 1.0f, usable)),
+                      to_vint(clamped(ceil(centre + radius) - 1.0f, usable)), centre, quotient((vfloat)1.0f, widening)};
+    if (filter == ONE_TAP) taps.first = taps.last = to_vint(centre + 0.5f);
+    return taps;
+}
+
+// It is 0 in the lanes that have fewer taps.
+INLINE vfloat weight_of(const lane_taps *taps, int tap, int filter) {
+    const vfloat x = fabs(to_vfloat(taps->first + tap) - taps->centre) * taps->lobes_per_sample;
+    vfloat weight = filter == ONE_TAP ? (vfloat)1.0f : 1.0f - x;
+    if (filter == CATMULL_ROM) weight *= x < 1.0f ? 1.0f + x - 1.5f * x * x : 0.5f * (2.0f - x) * (2.0f - x);
+    return taps->first + tap <= taps->last ? weight : 0.0f;
+}
+
+INLINE floats any_filter(const source *in, const sample_grid *grid, points at, points widening, int filter) {
+    const lane_taps across = taps_around(at.x, widening.x, grid->columns, filter);
+    const lane_taps down = taps_around(at.y, widening.y, grid->rows, filter);
+    const int last_column = greatest_lane(across.last - across.first), last_row = greatest_lane(down.last - down.first);
+    floats sums = {{0}};
+    vfloat total = 0.0f;
+    NO_UNROLL for (int row = 0; row <= last_row; row++) {
+        const vfloat row_weight = weight_of(&down, row, filter);
+        const vint y = min(down.first + row, down.last);
+        NO_UNROLL for (int column = 0; column <= last_column; column++) {
+            const vfloat weight = row_weight * weight_of(&across, column, filter);
+            add_tap(&sums, tap_at(in, grid, min(across.first + column, across.last), y), weight);
+            total += weight;
+        }
+    }
+    EACH_CHANNEL(c) sums.c[c] = quotient(sums.c[c], total);
+    return sums;
+}
+
+INLINE vfloat limited_widening(vfloat wanted) {
+    return wanted > LEAST_WIDENING ? (wanted < MOST_WIDENING ? wanted : (vfloat)MOST_WIDENING) : (vfloat)1.0f;
+}
+
+// Sets the grid's channels in `to`. `at` and `footprint` are in the input's pixels, and the footprint is how far apart
+// the output's samples lie there. `may_widen` is false if it is known to be no more than a pixel.
+INLINE void filter_grid(floats *to, const source *in, sample_grid grid, points at, points footprint, bool may_widen,
+                        int filter) {
+    if (!grid.channels) return;
+    if (grid.is_subsampled) {
+        at = (points){(at.x - IN_SITE_X) * (1.0f / IN_SUB_X), (at.y - IN_SITE_Y) * (1.0f / IN_SUB_Y)};
+        footprint = (points){footprint.x * (1.0f / IN_SUB_X), footprint.y * (1.0f / IN_SUB_Y)};
+    }
+    at = (points){clamped(at.x, grid.columns), clamped(at.y, grid.rows)};
+    bool is_bilinear = filter == TRIANGLE && count_of(grid.columns) > 1 && count_of(grid.rows) > 1;
+    if (may_widen) is_bilinear &= !any(footprint.x > LEAST_WIDENING || footprint.y > LEAST_WIDENING);
+    floats sums;
+    if (is_bilinear) sums = bilinear(in, &grid, at);
+    else sums = any_filter(in, &grid, at, (points){limited_widening(footprint.x), limited_widening(footprint.y)}, filter);
+    EACH_CHANNEL(c)
+        if (has_channel(grid.channels, c)) to->c[c] = ALPHA_WEIGHTED ? unweighted(sums.c[c], sums.c[3], c) : sums.c[c];
+}
