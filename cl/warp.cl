@@ -18,21 +18,30 @@ typedef struct {
     int antialiases;
 } picture;
 
-// The source positions, and with `antialiases` how far each moves along the input's axes for one pixel of the output.
-INLINE points find_sources(const picture *p, points at, points *steps) {
-    points found, squares = {(vfloat)0.0f, (vfloat)0.0f};
-    NO_UNROLL for (int i = 0; i < (p->antialiases ? 3 : 1); i++) {
-        const points from = source_positions(&p->map, (points){at.x + (float)(i == 1), at.y + (float)(i == 2)});
-        if (i == 0) {
-            found = from;
-        } else {
-            squares.x = multiply_add(from.x - found.x, from.x - found.x, squares.x);
-            squares.y = multiply_add(from.y - found.y, from.y - found.y, squares.y);
-        }
+// A CPU finds the sources of this many vectors before it filters any. Each vector's arithmetic is one long chain, and
+// short loops let it work on several chains at once.
+enum { VECTORS_AT_ONCE = ON_CPU ? 8 : 1 };
+
+// Where some output samples come from, and how far the step to a neighbouring sample reaches along each axis of the input.
+typedef struct { points at, footprint; } sources;
+
+// For the vector of pixels at column x of row y, or with `for_chroma` for the chroma samples that cover them.
+INLINE sources find_sources(const picture *p, int x, int y, bool for_chroma) {
+    const int span_x = for_chroma ? OUT_SUB_X : 1, span_y = for_chroma ? OUT_SUB_Y : 1;
+    points own = {(float)x + to_vfloat(lane_numbers() & -span_x), (vfloat)y};
+    if (for_chroma) own = (points){own.x + OUT_SITE_X, own.y + OUT_SITE_Y};
+    // Where an odd side leaves samples beyond the frame's edge, they repeat the last pixel.
+    if (OUT_SUB_X > 1) own = (points){fmin(own.x, p->out.width - 1.0f), fmin(own.y, p->out.height - 1.0f)};
+
+    sources found = {source_positions(&p->map, own), {(vfloat)span_x, (vfloat)span_y}};
+    if (!p->antialiases) return found;
+    points squares = {(vfloat)0.0f, (vfloat)0.0f};
+    NO_UNROLL for (int down = 0; down < 2; down++) {
+        const points next = source_positions(&p->map, (points){own.x + (float)!down, own.y + (float)down});
+        squares.x = multiply_add(next.x - found.at.x, next.x - found.at.x, squares.x);
+        squares.y = multiply_add(next.y - found.at.y, next.y - found.at.y, squares.y);
     }
-    *steps = (points){(vfloat)1.0f, (vfloat)1.0f};
-    if (p->antialiases) *steps = (points){sqrt(squares.x), sqrt(squares.y)};
-    return found;
+    return (sources){found.at, {sqrt(squares.x) * (float)span_x, sqrt(squares.y) * (float)span_y}};
 }
 
 INLINE vint is_within(vfloat at, range r) { return at >= r.first - 0.5f && at < r.end - 0.5f; }
@@ -41,21 +50,16 @@ INLINE range in_chroma(range pixels, int factor, int available) {
     return (range){min(pixels.first / factor, available - 1), min((pixels.end + factor - 1) / factor, available)};
 }
 
-// The vector of pixels that the context names, or with `for_chroma` the chroma samples that cover them.
-INLINE CONVERTED make_samples(const source *in, const picture *p, const step_context *context, bool for_chroma) {
-    const int span_x = for_chroma ? OUT_SUB_X : 1, span_y = for_chroma ? OUT_SUB_Y : 1;
-    // Samples beyond the frame's edge repeat the last pixel.
-    const vfloat x = (float)context->x + to_vfloat(lane_numbers() & -span_x) + (for_chroma ? OUT_SITE_X : 0.0f);
-    const float y = min(context->y + (for_chroma ? OUT_SITE_Y : 0.0f), p->out.height - 1.0f);
-    points footprint;
-    const points at = find_sources(p, (points){OUT_SUB_X > 1 ? fmin(x, p->out.width - 1.0f) : x, (vfloat)y}, &footprint);
+INLINE CONVERTED make_samples(const source *in, const picture *p, sources found, const step_context *context,
+                              bool for_chroma) {
+    points at = found.at, footprint = found.footprint;
     const vint is_shown = is_within(at.x, p->columns) && is_within(at.y, p->rows);
 
     floats filtered = {{0}};
     if (any(is_shown)) {
         const bool may_widen = for_chroma || p->antialiases;
-        if (may_widen) footprint.x = is_shown ? footprint.x * (float)span_x : 0.0f;
-        if (may_widen) footprint.y = is_shown ? footprint.y * (float)span_y : 0.0f;
+        // The border's lanes must not widen the filter for the others.
+        if (may_widen) footprint = (points){is_shown ? footprint.x : 0.0f, is_shown ? footprint.y : 0.0f};
         const int wanted = !CHROMA_DIRECT ? ALL_CHANNELS : for_chroma ? CHROMA_CHANNELS : ALL_CHANNELS - CHROMA_CHANNELS;
         const int subsampled = IN_SUB_X > 1 ? wanted & CHROMA_CHANNELS : 0, full_size = wanted & ones(IN_CHANNELS) & ~subsampled;
         const sample_grid pixels = {full_size | (full_size && ALPHA_WEIGHTED) * ALPHA_CHANNEL, false, p->columns, p->rows};
@@ -68,21 +72,34 @@ INLINE CONVERTED make_samples(const source *in, const picture *p, const step_con
     return all(is_shown) ? samples : with_border(samples, is_shown, context);
 }
 
-INLINE void make_block(const source *in, const target *out, const picture *p, const colour_parameters *parameters,
-                       int x, int top) {
+// Makes `count` vectors of row y, from column x on.
+INLINE void make_vectors(CONVERTED *made, int count, const source *in, const picture *p,
+                         const colour_parameters *parameters, int x, int y, bool for_chroma) {
+    sources found[VECTORS_AT_ONCE];
+    NO_UNROLL for (int i = 0; i < count; i++) found[i] = find_sources(p, x + i * LANES, y, for_chroma);
+    NO_UNROLL for (int i = 0; i < count; i++) {
+        const step_context context = {parameters, x + i * LANES, y};
+        made[i] = make_samples(in, p, found[i], &context, for_chroma);
+    }
+}
+
+INLINE void make_blocks(const source *in, const target *out, const picture *p, const colour_parameters *parameters,
+                        int x, int top) {
+    const int count = ON_CPU ? min((out->width - x + LANES - 1) / LANES, (int)VECTORS_AT_ONCE) : 1;
+    CONVERTED pixels[VECTORS_AT_ONCE];
 #if OUT_SUB_X > 1
-    const step_context first_row = {parameters, x, top};
-    const floats chroma = make_samples(in, p, &first_row, true);
-    NO_UNROLL for (int i = 0; i < BLOCK_ROWS; i++) {
-        const step_context context = {parameters, x, top + i};
-        floats pixels = make_samples(in, p, &context, false);
-        UNROLL for (int c = 1; c <= 2; c++) pixels.c[c] = chroma.c[c];
-        write_subsampled(out, pixels, parameters, x, top, i, 0);
+    floats chroma[VECTORS_AT_ONCE];
+    make_vectors(chroma, count, in, p, parameters, x, top, true);
+    NO_UNROLL for (int row = 0; row < BLOCK_ROWS; row++) {
+        make_vectors(pixels, count, in, p, parameters, x, top + row, false);
+        NO_UNROLL for (int i = 0; i < count; i++) {
+            const floats joined = {{pixels[i].c[0], chroma[i].c[1], chroma[i].c[2], pixels[i].c[3]}};
+            write_subsampled(out, joined, parameters, x + i * LANES, top, row, 0);
+        }
     }
 #else
-    const step_context context = {parameters, x, top};
-    const ints samples = make_samples(in, p, &context, false);
-    write_pixels(out, &samples, x, top);
+    make_vectors(pixels, count, in, p, parameters, x, top, false);
+    NO_UNROLL for (int i = 0; i < count; i++) write_pixels(out, pixels + i, x + i * LANES, top);
 #endif
 }
 
@@ -101,8 +118,8 @@ KERNEL warp(SOURCE_PARAMETERS, global uchar *out_buffer, colour_parameters param
     in.levels = parameters.levels;
     const target out = target_in(out_buffer, p.out, (range){0, p.out.height}, staging);
     const range columns = own_columns(out.width);
-    NO_UNROLL for (int x = columns.first; x < columns.end; x += LANES) {
-        make_block(&in, &out, &p, &parameters, x, block * BLOCK_ROWS);
+    NO_UNROLL for (int x = columns.first; x < columns.end; x += VECTORS_AT_ONCE * LANES) {
+        make_blocks(&in, &out, &p, &parameters, x, block * BLOCK_ROWS);
         if (!ON_CPU) break;
     }
 }

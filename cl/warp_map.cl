@@ -45,10 +45,26 @@ INLINE points on_plane(rays r) {
     return (points){r.x * reciprocal, r.y * reciprocal};
 }
 
+// 1 + terms[0] * r2 + terms[1] * r2^2, and so on.
+INLINE vfloat polynomial(const float *terms, int count, vfloat r2) {
+    vfloat sum = terms[count - 1];
+    UNROLL for (int i = count - 2; i >= -1; i--) sum = multiply_add(sum, r2, (vfloat)(i < 0 ? 1.0f : terms[i]));
+    return sum;
+}
+
+// For angles within half a circle of 0, by Taylor's series. OpenCL's sin() takes any angle, and several times as long.
+INLINE vfloat sine(vfloat angle) {
+    const float terms[] = {-1.0f / 6, 1.0f / 120, -1.0f / 5040, 1.0f / 362880, -1.0f / 39916800};
+    angle = fabs(angle) > M_PI_2_F ? copysign((vfloat)M_PI_F, angle) - angle : angle;
+    return angle * polynomial(terms, 5, angle * angle);
+}
+
+INLINE vfloat cosine(vfloat angle) { return sine(M_PI_2_F - fabs(angle)); }
+
 // In this function and the next ones, what is out of sight gets NaN, which no later step loses.
 INLINE rays on_sphere(points angles) {
-    const vfloat from_axis = fabs(angles.x) <= M_PI_F && fabs(angles.y) <= M_PI_2_F ? cos(angles.y) : (vfloat)NAN;
-    return (rays){sin(angles.x) * from_axis, sin(angles.y), cos(angles.x) * from_axis};
+    const vfloat from_axis = fabs(angles.x) <= M_PI_F && fabs(angles.y) <= M_PI_2_F ? cosine(angles.y) : (vfloat)NAN;
+    return (rays){sine(angles.x) * from_axis, sine(angles.y), cosine(angles.x) * from_axis};
 }
 
 INLINE points ideal_points(rays r, int lens) {
@@ -57,13 +73,6 @@ INLINE points ideal_points(rays r, int lens) {
     const vfloat x = r.x + 0x1p-40f, off_axis = sqrt(multiply_add(x, x, r.y * r.y));
     const vfloat factor = quotient(atan2(off_axis, r.z), off_axis);
     return (points){x * factor, r.y * factor};
-}
-
-// 1 + terms[0] * r2 + terms[1] * r2^2, and so on.
-INLINE vfloat polynomial(const float *terms, int count, vfloat r2) {
-    vfloat sum = terms[count - 1];
-    UNROLL for (int i = count - 2; i >= -1; i--) sum = multiply_add(sum, r2, (vfloat)(i < 0 ? 1.0f : terms[i]));
-    return sum;
 }
 
 INLINE points through_lens(const warp_map *map, rays r) {

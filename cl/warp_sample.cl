@@ -3,6 +3,7 @@
 //
 // The host defines:
 //   IN_SITE_X, IN_SITE_Y   how far a chroma sample lies past the first pixel that it covers
+//   IN_PLAIN_ROWS          1 if the reader is that of read_rows.cl
 
 // These are `Taps` in src/ops/convert/warp/parameters.rs.
 enum { ONE_TAP, TRIANGLE, CATMULL_ROM };
@@ -85,12 +86,62 @@ INLINE vint first_of_two(vfloat at, range usable, vfloat *past) {
     return as_vint(first) & 0x7fffff;
 }
 
+#if ON_CPU && IN_PLAIN_ROWS
+// Without `volatile`, the compiler joins the loads into a gather instruction, which is slower.
+typedef volatile struct __attribute__((packed)) { ushort bytes; } unaligned_short;
+typedef volatile struct __attribute__((packed)) { uint bytes; } unaligned_word;
+
+// Each lane gets the 2 or 4 bytes at its offset.
+INLINE vuint gather_bytes(global const uchar *base, WIDE(long) offsets, int bytes) {
+    const union { WIDE(long) all; long lane[LANES]; } from = {offsets};
+    int_lanes words;
+    UNROLL for (int i = 0; i < LANES; i++) {
+        global const uchar *at = base + from.lane[i];
+        words.lane[i] = bytes == 2 ? ((global unaligned_short *)at)->bytes : ((global unaligned_word *)at)->bytes;
+    }
+    return as_vuint(words.all);
+}
+
+// A CPU loads lane by lane, so it takes two neighbouring samples of all of a plane's channels with as few loads as it can.
+INLINE void two_taps(floats *taps, const source *in, const sample_grid *grid, vint x, vint y, int down) {
+    ints read[2] = {{{0}}};
+    UNROLL for (int plane = 0; plane < IN_PLANES; plane++) {
+        int wanted = 0, bytes = 0;
+        UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+            if (IN_PLANE(c) == plane && has_channel(grid->channels, c)) wanted |= 1 << c, bytes = IN_STEP(c) * IN_UNIT_BYTES;
+        if (!wanted) continue;
+        if (bytes > 4 || ALPHA_WEIGHTED && grid->is_subsampled) {
+            UNROLL for (int i = 0; i < 2; i++) taps[i] = tap_at(in, grid, x + i, y + down);
+            return;
+        }
+        global const uchar *base = in_row(in, plane, down);
+        const WIDE(long) offsets = WIDE(convert_long)(y) * in->stride[plane] + WIDE(convert_long)(x * bytes);
+        vuint words[2] = {gather_bytes(base, offsets, MIN(2 * bytes, 4))};
+        // A second load ends with the second sample, so that it stays within the row.
+        words[1] = bytes <= 2 ? words[0] >> 8 * bytes : gather_bytes(base + 2 * bytes - 4, offsets, 4) >> 8 * (4 - bytes);
+        UNROLL for (int i = 0; i < 2 * IN_CHANNELS; i++) {
+            const int c = i / 2, unit_bits = 8 * IN_UNIT_BYTES;
+            if (has_channel(wanted, c)) read[i % 2].c[c] = samples_in(words[i % 2] >> unit_bits * IN_OFFSET(c) & ones(unit_bits), c);
+        }
+    }
+    UNROLL for (int i = 0; i < 2; i++) taps[i] = decode(in, read[i]);
+}
+#else
+INLINE void two_taps(floats *taps, const source *in, const sample_grid *grid, vint x, vint y, int down) {
+    UNROLL for (int i = 0; i < 2; i++) taps[i] = tap_at(in, grid, x + i, y + down);
+}
+#endif
+
 // The common case: a triangle that is not widened.
 INLINE floats bilinear(const source *in, const sample_grid *grid, points at) {
     points past;
     const vint x = first_of_two(at.x, grid->columns, &past.x), y = first_of_two(at.y, grid->rows, &past.y);
     floats rows[2];
-    UNROLL for (int i = 0; i < 2; i++) rows[i] = between(tap_at(in, grid, x, y + i), tap_at(in, grid, x + 1, y + i), past.x);
+    UNROLL for (int down = 0; down < 2; down++) {
+        floats taps[2];
+        two_taps(taps, in, grid, x, y, down);
+        rows[down] = between(taps[0], taps[1], past.x);
+    }
     return between(rows[0], rows[1], past.y);
 }
 

@@ -114,6 +114,7 @@ fn build(conversion: &Conversion, is_listed: bool) -> Result<PixelKernel> {
         .define("FIELDS", 1)
         .define("BLOCK_ROWS", output.format.subsampling.1)
         .flag("CHROMA_DIRECT", conversion.keeps_chroma_apart())
+        .flag("IN_PLAIN_ROWS", input.format.is_plain())
         .flag("LISTED", is_listed);
     for (axis, name) in ["X", "Y"].into_iter().enumerate() {
         for (side, grid) in [("IN", conversion.input_chroma[axis]), ("OUT", conversion.output_chroma[axis])] {
@@ -127,6 +128,15 @@ fn build(conversion: &Conversion, is_listed: bool) -> Result<PixelKernel> {
         // A squarer group reads fewer cache lines of a rotated picture.
         source.group = [16, 8];
     }
+    if let Ok(v) = std::env::var("GV_TUNE") { // TEMP
+        let n: Vec<usize> = v.split(',').map(|n| n.parse().unwrap()).collect();
+        source.group = [n[0], n[1]];
+        if n[2] > 0 { source = source.with_few_registers(n[2] as u32); }
+    }
+    if let Ok(dir) = std::env::var("GV_CL") { // TEMP
+        source.files.truncate(4);
+        for f in ["warp_map", "warp_sample", "warp"] { source.files.push(std::fs::read_to_string(format!("{dir}/{f}.cl")).unwrap().leak()); }
+    } // TEMPEND
     let (from, to) = (Expected::frames(input), Some(Expected::frames(output)));
     match is_listed {
         true => PixelKernel::with_source_buffers(source, from, to, MOST_LISTED_BUFFERS),
