@@ -44,7 +44,12 @@ INLINE sources find_sources(const picture *p, int x, int y, bool for_chroma) {
     return (sources){found.at, {sqrt(squares.x) * (float)span_x, sqrt(squares.y) * (float)span_y}};
 }
 
-INLINE vint is_within(vfloat at, range r) { return at >= r.first - 0.5f && at < r.end - 0.5f; }
+// Whether positions lie within the picture, and at least so many chroma samples from its edge.
+INLINE vint is_within(const picture *p, points at, int samples) {
+    const float across = samples * IN_SUB_X, down = samples * IN_SUB_Y;
+    return at.x >= p->columns.first - 0.5f + across && at.x < p->columns.end - 0.5f - across &&
+           at.y >= p->rows.first - 0.5f + down && at.y < p->rows.end - 0.5f - down;
+}
 
 INLINE range in_chroma(range pixels, int factor, int available) {
     return (range){min(pixels.first / factor, available - 1), min((pixels.end + factor - 1) / factor, available)};
@@ -52,24 +57,30 @@ INLINE range in_chroma(range pixels, int factor, int available) {
 
 INLINE CONVERTED make_samples(const source *in, const picture *p, sources found, const step_context *context,
                               bool for_chroma) {
-    points at = found.at, footprint = found.footprint;
-    const vint is_shown = is_within(at.x, p->columns) && is_within(at.y, p->rows);
+    const int wanted = !CHROMA_DIRECT ? ALL_CHANNELS : for_chroma ? CHROMA_CHANNELS : ALL_CHANNELS - CHROMA_CHANNELS;
+    const int subsampled = IN_SUB_X > 1 ? wanted & CHROMA_CHANNELS : 0;
+    const int full_size = wanted & ones(IN_CHANNELS) & ~subsampled, weights = (full_size && ALPHA_WEIGHTED) * ALPHA_CHANNEL;
+    const sample_grid pixels = {full_size | weights, false, p->columns, p->rows, for_chroma ? p->chroma_filter : p->filter};
+    const sample_grid chroma = {subsampled, true, in_chroma(p->columns, IN_SUB_X, INT_MAX),
+                                in_chroma(p->rows, IN_SUB_Y, in->chroma_rows), p->chroma_filter};
 
+    // Nearly every vector is well within the picture and needs no wider filter. It then takes no further test, so that
+    // all its loads wait for memory together.
+    const bool may_widen = for_chroma || p->antialiases, is_inside = all(is_within(p, found.at, 2));
+    const bool is_chroma_bilinear = is_inside && is_bilinear(&chroma, found.footprint, may_widen);
     floats filtered = {{0}};
-    if (any(is_shown)) {
-        const bool may_widen = for_chroma || p->antialiases;
+    vint is_shown = -1;
+    if (is_chroma_bilinear && is_bilinear(&pixels, found.footprint, may_widen)) {
+        filter_grid(&filtered, in, &pixels, found.at, found.footprint, true);
+        filter_grid(&filtered, in, &chroma, found.at, found.footprint, true);
+    } else if (any(is_shown = is_within(p, found.at, 0))) {
         // The border's lanes must not widen the filter for the others.
-        if (may_widen) footprint = (points){is_shown ? footprint.x : 0.0f, is_shown ? footprint.y : 0.0f};
-        const int wanted = !CHROMA_DIRECT ? ALL_CHANNELS : for_chroma ? CHROMA_CHANNELS : ALL_CHANNELS - CHROMA_CHANNELS;
-        const int subsampled = IN_SUB_X > 1 ? wanted & CHROMA_CHANNELS : 0, full_size = wanted & ones(IN_CHANNELS) & ~subsampled;
-        const sample_grid pixels = {full_size | (full_size && ALPHA_WEIGHTED) * ALPHA_CHANNEL, false, p->columns, p->rows};
-        const sample_grid chroma = {subsampled, true, in_chroma(p->columns, IN_SUB_X, INT_MAX),
-                                    in_chroma(p->rows, IN_SUB_Y, in->chroma_rows)};
-        filter_grid(&filtered, in, pixels, at, footprint, may_widen, for_chroma ? p->chroma_filter : p->filter);
-        filter_grid(&filtered, in, chroma, at, footprint, may_widen, p->chroma_filter);
+        const points footprint = {is_shown ? found.footprint.x : 0.0f, is_shown ? found.footprint.y : 0.0f};
+        filter_grid(&filtered, in, &pixels, found.at, footprint, false);
+        filter_grid(&filtered, in, &chroma, found.at, footprint, pixels.channels && is_chroma_bilinear);
     }
     const CONVERTED samples = STEPS(filtered, context);
-    return all(is_shown) ? samples : with_border(samples, is_shown, context);
+    return is_inside ? samples : with_border(samples, is_shown, context);
 }
 
 // Makes `count` vectors of row y, from column x on.

@@ -18,17 +18,11 @@ typedef struct {
     bool is_subsampled;
     // Those within the picture.
     range columns, rows;
+    int filter;
 } sample_grid;
 
 // NaN becomes the first.
-INLINE vfloat clamped(vfloat v, range r) {
-#if ON_CPU
-    v = v > (float)r.first ? v : (float)r.first;
-    return v < (float)(r.end - 1) ? v : (float)(r.end - 1);
-#else
-    return fmin(fmax(v, (float)r.first), (float)(r.end - 1));
-#endif
-}
+INLINE vfloat clamped(vfloat v, range r) { return limited(v - (float)r.first, count_of(r) - 1) + (float)r.first; }
 
 INLINE int greatest_lane(vint v) {
     int greatest = lane_of(v, 0);
@@ -78,10 +72,10 @@ INLINE floats between(floats a, floats b, vfloat share) {
     return sums;
 }
 
-// The first of the two samples around each position, and how far past it the position lies. The range has at least two.
-INLINE vint first_of_two(vfloat at, range usable, vfloat *past) {
+// The first of the two samples around each position, which is at least 1, and how far past it the position lies.
+INLINE vint first_of_two(vfloat at, vfloat *past) {
     // This rounds down, with ROUNDER. A whole position may get the sample before it, and then lies 1 past that.
-    const vfloat first = clamped(at - 0.5f, (range){usable.first, usable.end - 1}) + ROUNDER;
+    const vfloat first = at + (ROUNDER - 0.5f);
     *past = at - (first - ROUNDER);
     return as_vint(first) & 0x7fffff;
 }
@@ -132,10 +126,10 @@ INLINE void two_taps(floats *taps, const source *in, const sample_grid *grid, vi
 }
 #endif
 
-// The common case: a triangle that is not widened.
+// The common case: a triangle that is not widened, and has all its taps within the picture.
 INLINE floats bilinear(const source *in, const sample_grid *grid, points at) {
     points past;
-    const vint x = first_of_two(at.x, grid->columns, &past.x), y = first_of_two(at.y, grid->rows, &past.y);
+    const vint x = first_of_two(at.x, &past.x), y = first_of_two(at.y, &past.y);
     floats rows[2];
     UNROLL for (int down = 0; down < 2; down++) {
         floats taps[2];
@@ -148,7 +142,9 @@ INLINE floats bilinear(const source *in, const sample_grid *grid, points at) {
 // Each lane's taps along one axis.
 typedef struct { vint first, last; vfloat centre, lobes_per_sample; } lane_taps;
 
-INLINE lane_taps taps_around(vfloat centre, vfloat widening, range usable, int filter) {
+INLINE lane_taps taps_around(vfloat centre, vfloat footprint, range usable, int filter) {
+    const vfloat widening = footprint > LEAST_WIDENING ? limited(footprint, MOST_WIDENING) : (vfloat)1.0f;
+    centre = clamped(centre, usable);
     const vfloat radius = filter == CATMULL_ROM ? 2.0f * widening : widening;
     lane_taps taps = {to_vint(clamped(floor(centre - radius) + 1.0f, usable)),
                       to_vint(clamped(ceil(centre + radius) - 1.0f, usable)), centre, quotient((vfloat)1.0f, widening)};
@@ -164,9 +160,9 @@ INLINE vfloat weight_of(const lane_taps *taps, int tap, int filter) {
     return taps->first + tap <= taps->last ? weight : 0.0f;
 }
 
-INLINE floats any_filter(const source *in, const sample_grid *grid, points at, points widening, int filter) {
-    const lane_taps across = taps_around(at.x, widening.x, grid->columns, filter);
-    const lane_taps down = taps_around(at.y, widening.y, grid->rows, filter);
+INLINE floats any_filter(const source *in, const sample_grid *grid, points at, points footprint, int filter) {
+    const lane_taps across = taps_around(at.x, footprint.x, grid->columns, filter);
+    const lane_taps down = taps_around(at.y, footprint.y, grid->rows, filter);
     const int last_column = greatest_lane(across.last - across.first), last_row = greatest_lane(down.last - down.first);
     floats sums = {{0}};
     vfloat total = 0.0f;
@@ -183,25 +179,28 @@ INLINE floats any_filter(const source *in, const sample_grid *grid, points at, p
     return sums;
 }
 
-INLINE vfloat limited_widening(vfloat wanted) {
-    return wanted > LEAST_WIDENING ? (wanted < MOST_WIDENING ? wanted : (vfloat)MOST_WIDENING) : (vfloat)1.0f;
+// A position or a footprint, from the input's pixels to the grid's samples.
+INLINE points in_samples(const sample_grid *grid, points pixels, bool is_position) {
+    if (!grid->is_subsampled) return pixels;
+    const float across = 1.0f / IN_SUB_X, down = 1.0f / IN_SUB_Y;
+    return (points){multiply_add(pixels.x, (vfloat)across, (vfloat)(is_position * -IN_SITE_X * across)),
+                    multiply_add(pixels.y, (vfloat)down, (vfloat)(is_position * -IN_SITE_Y * down))};
 }
 
-// Sets the grid's channels in `to`. `at` and `footprint` are in the input's pixels, and the footprint is how far apart
-// the output's samples lie there. `may_widen` is false if it is known to be no more than a pixel.
-INLINE void filter_grid(floats *to, const source *in, sample_grid grid, points at, points footprint, bool may_widen,
-                        int filter) {
-    if (!grid.channels) return;
-    if (grid.is_subsampled) {
-        at = (points){(at.x - IN_SITE_X) * (1.0f / IN_SUB_X), (at.y - IN_SITE_Y) * (1.0f / IN_SUB_Y)};
-        footprint = (points){footprint.x * (1.0f / IN_SUB_X), footprint.y * (1.0f / IN_SUB_Y)};
-    }
-    at = (points){clamped(at.x, grid.columns), clamped(at.y, grid.rows)};
-    bool is_bilinear = filter == TRIANGLE && count_of(grid.columns) > 1 && count_of(grid.rows) > 1;
-    if (may_widen) is_bilinear &= !any(footprint.x > LEAST_WIDENING || footprint.y > LEAST_WIDENING);
+// Whether `bilinear` gives what `any_filter` would, away from the picture's edges.
+INLINE bool is_bilinear(const sample_grid *grid, points footprint, bool may_widen) {
+    if (!grid->channels) return true;
+    const points spacing = in_samples(grid, footprint, false);
+    return grid->filter == TRIANGLE && !(may_widen && any(spacing.x > LEAST_WIDENING || spacing.y > LEAST_WIDENING));
+}
+
+// Sets the grid's channels in `to`. `at` and `footprint` are in the input's pixels.
+INLINE void filter_grid(floats *to, const source *in, const sample_grid *grid, points at, points footprint,
+                        bool with_bilinear) {
+    if (!grid->channels) return;
     floats sums;
-    if (is_bilinear) sums = bilinear(in, &grid, at);
-    else sums = any_filter(in, &grid, at, (points){limited_widening(footprint.x), limited_widening(footprint.y)}, filter);
+    if (with_bilinear) sums = bilinear(in, grid, in_samples(grid, at, true));
+    else sums = any_filter(in, grid, in_samples(grid, at, true), in_samples(grid, footprint, false), grid->filter);
     EACH_CHANNEL(c)
-        if (has_channel(grid.channels, c)) to->c[c] = ALPHA_WEIGHTED ? unweighted(sums.c[c], sums.c[3], c) : sums.c[c];
+        if (has_channel(grid->channels, c)) to->c[c] = ALPHA_WEIGHTED ? unweighted(sums.c[c], sums.c[3], c) : sums.c[c];
 }

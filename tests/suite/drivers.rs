@@ -105,6 +105,7 @@ fn common_jobs() {
         jobs.extend(["gpupyrup", "gpupyrdown"].map(|element| (from, element.into())));
     }
     jobs.extend(["GRAY8", "RGB"].map(|from| (from, "gpupyramid kind=laplacian ! gpupyrcollapse".into())));
+    jobs.extend(["BGR", "NV12"].map(|format| ("NV12", to(format).replace("gpucolorconvert", "gpuwarp"))));
     jobs.push(("GRAY8", "gpupyramid scale=0.8".into()));
     for (from, elements) in jobs {
         let mut rig = Rig::new(&elements);

@@ -67,6 +67,11 @@ impl Convert {
         }
     }
 
+    /// Builds what `enqueue_warped` needs.
+    pub fn prepare_for_warps(&mut self) -> Result<()> {
+        self.warping.prepare(&self.conversion)
+    }
+
     /// Whether frames like this one can be sources. Their size does not matter.
     pub fn takes(&self, input: &FrameInfo) -> bool {
         let kind = |info: &FrameInfo| (info.format, info.colorimetry, info.chroma_site, info.peak);

@@ -105,11 +105,10 @@ impl FilterImpl for WarpFilter {
         let Setup { queues, input, output, .. } = *setup;
         super::check_output_size(output)?;
         let camera = Camera::new(&settings.camera, Shape::of(input))?;
-        Ok(Warper {
-            warp: warp_for(settings, camera.as_ref(), setup)?,
-            camera: (settings.camera.clone(), camera),
-            convert: Convert::new(&queues.device, input, output, settings.conversion.for_conversion(setup)?)?,
-        })
+        let warp = warp_for(settings, camera.as_ref(), setup)?;
+        let mut convert = Convert::new(&queues.device, input, output, settings.conversion.for_conversion(setup)?)?;
+        convert.prepare_for_warps()?;
+        Ok(Warper { convert, camera: (settings.camera.clone(), camera), warp })
     }
 
     fn update(warper: &mut Warper, settings: &Settings, setup: &Setup) -> Result<Update> {
@@ -117,7 +116,9 @@ impl FilterImpl for WarpFilter {
             warper.camera = (settings.camera.clone(), Camera::new(&settings.camera, Shape::of(setup.input))?);
         }
         warper.warp = warp_for(settings, warper.camera.1.as_ref(), setup)?;
-        let keeps_programs = warper.convert.set_settings(settings.conversion.for_conversion(setup)?);
-        Ok(if keeps_programs { Update::InPlace } else { Update::Rebuilt })
+        match warper.convert.set_settings(settings.conversion.for_conversion(setup)?) {
+            true => Ok(Update::InPlace),
+            false => warper.convert.prepare_for_warps().map(|()| Update::Rebuilt),
+        }
     }
 }

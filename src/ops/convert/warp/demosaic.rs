@@ -36,8 +36,10 @@ impl Demosaic {
         let transfer = if whole.converts_light || light::transfers_differ(from, to) { from } else { to }.transfer();
         let colorimetry = VideoColorimetry::new(packed.colorimetry.range(), from.matrix(), transfer, from.primaries());
         let (rgb, [first, second]) = (FrameInfo { colorimetry, ..packed }, split(whole.settings));
+        let mut to_rgb = Convert::new(device, input, &rgb, first)?;
+        to_rgb.pointwise.prepare(&to_rgb.conversion)?;
         Ok(Self {
-            to_rgb: Convert::new(device, input, &rgb, first)?,
+            to_rgb,
             rgb: DeviceFrame::scratch(device, &rgb)?,
             from_rgb: Conversion::new(device, &rgb, output, second),
         })

@@ -35,6 +35,15 @@ struct Kernels {
 }
 
 impl Warping {
+    /// Builds the programs for single pictures.
+    pub fn prepare(&mut self, conversion: &Conversion) -> Result<()> {
+        let conversion = match conversion.input.format.is_bayer() {
+            true => &demosaic_for(&mut self.demosaic, conversion, conversion.input.sides())?.from_rgb,
+            false => conversion,
+        };
+        get_or_try(&mut self.kernels.for_one, || build(conversion, false)).map(drop)
+    }
+
     /// Unless `is_listed`, there is a single picture, whose parameters go with the launch itself.
     pub fn enqueue(
         &mut self,
@@ -50,9 +59,7 @@ impl Warping {
             });
         }
         for together in pictures.chunk_by(share_frames) {
-            let size = together[0].source.visible_size();
-            self.demosaic.take_if(|demosaic| demosaic.rgb.visible_size() != size);
-            let demosaic = get_or_try(&mut self.demosaic, || Demosaic::new(conversion, size).map(Box::new))?;
+            let demosaic = demosaic_for(&mut self.demosaic, conversion, together[0].source.visible_size())?;
             demosaic.enqueue(launches, together[0].source, conversion.settings)?;
             let of_rgb: Vec<_> =
                 together.iter().map(|&picture| Picture { source: &demosaic.rgb, ..picture.clone() }).collect();
@@ -61,6 +68,11 @@ impl Warping {
         }
         Ok(())
     }
+}
+
+fn demosaic_for<'a>(slot: &'a mut Option<Box<Demosaic>>, conversion: &Conversion, size: (u32, u32)) -> Result<&'a mut Demosaic> {
+    slot.take_if(|demosaic| demosaic.rgb.visible_size() != size);
+    Ok(get_or_try(slot, || Demosaic::new(conversion, size).map(Box::new))?)
 }
 
 impl Kernels {
@@ -130,7 +142,7 @@ fn build(conversion: &Conversion, is_listed: bool) -> Result<PixelKernel> {
     }
     if let Ok(v) = std::env::var("GV_TUNE") { // TEMP
         let n: Vec<usize> = v.split(',').map(|n| n.parse().unwrap()).collect();
-        source.group = [n[0], n[1]];
+        source.group = [n[0], n[1]]; source.lanes = n[3];
         if n[2] > 0 { source = source.with_few_registers(n[2] as u32); }
     }
     if let Ok(dir) = std::env::var("GV_CL") { // TEMP
