@@ -70,7 +70,9 @@ def streams(folder: Path) -> None:
     torch.set_grad_enabled(False)
     torch.backends.cudnn.benchmark = True
     clip, boxes = make_clip(folder, 1920, 1080, 300), random_boxes(64, STREAMS, CROPS)
-    models = [torchvision.models.resnet18().to("cuda", torch.half, memory_format=torch.channels_last).eval() for _ in range(2)]
+    models = [
+        torchvision.models.resnet18().to("cuda", torch.half, memory_format=torch.channels_last).eval() for _ in range(2)
+    ]
     mean, std = (torch.tensor(values, device="cuda").half().view(3, 1, 1) for values in (MEAN, STD))
 
     def tensor(batch: gpuvision.Batch) -> Any:

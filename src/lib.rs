@@ -1,4 +1,4 @@
-//! GStreamer elements for colour conversion, scaling, pyramids, integral images and blobs on any OpenCL device.
+//! GStreamer elements for colour conversion, scaling, warps, pyramids, integral images and blobs on any OpenCL device.
 //!
 //! An app that links this crate registers the elements with one call:
 //!

@@ -185,8 +185,12 @@ def test_warps_match_cv2_and_map_back():
     wanted = [cv2.warpAffine(smooth.astype("f4"), matrix, (41, 30)) for matrix in affine]
     wanted += [cv2.warpPerspective(smooth[::-1].astype("f4"), perspective[0], (41, 30)), wanted[1][..., [0, 0, 0]]]
     assert np.asarray(batch) * 255 == pytest.approx(np.array(wanted), abs=0.5)
-    corners = cv2.perspectiveTransform(np.array([[[0, 0], [41, 0], [41, 30], [0, 30]]]) - 0.5, np.linalg.inv(perspective[0]))
-    assert batch.to_source(2, [[0, 0, 41, 30]])[0] == pytest.approx(np.hstack([corners[0].min(0), corners[0].max(0)]) + 0.5)
+    corners = cv2.perspectiveTransform(
+        np.array([[[0, 0], [41, 0], [41, 30], [0, 30]]]) - 0.5, np.linalg.inv(perspective[0])
+    )
+    assert batch.to_source(2, [[0, 0, 41, 30]])[0] == pytest.approx(
+        np.hstack([corners[0].min(0), corners[0].max(0)]) + 0.5
+    )
 
     outside = frames.warp([[[1, 0, 500], [0, 1, 0]], [], [], []], (41, 30), layout="nhwc", border=255)
     assert (np.asarray(outside) == 1).all()

@@ -32,7 +32,7 @@ pub struct LocalMemory {
 pub struct ProgramSource {
     pub device: Arc<Device>,
     kernel_name: &'static CStr,
-    pub files: Vec<&'static str>,
+    files: Vec<&'static str>,
     defines: String,
     /// The pixels in a vector.
     pub lanes: usize,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+
 from elements import report, through
 
 SIZE = WIDTH, HEIGHT = 640, 480
@@ -59,7 +60,10 @@ def lenses(folder):
 
 def homographies():
     picture = cv2.GaussianBlur(rng.random(SIZE[::-1], "f4"), (0, 0), 1.5) * 255
-    corners = np.float32([[90, 40], [560, 90], [610, 420], [30, 380]]), np.float32([[0, 0], [400, 0], [400, 300], [0, 300]])
+    corners = (
+        np.float32([[90, 40], [560, 90], [610, 420], [30, 380]]),
+        np.float32([[0, 0], [400, 0], [400, 300], [0, 300]]),
+    )
     cases = [
         (cv2.warpPerspective, cv2.getPerspectiveTransform(*corners)),
         (cv2.warpAffine, cv2.getRotationMatrix2D((300, 200), 25, 1.7)),
@@ -90,7 +94,12 @@ def chessboard(folder):
         centred = [line - line.mean(axis=0) for line in [*grid, *grid.swapaxes(0, 1)]]
         return np.concatenate([line @ np.linalg.svd(line)[2][1] for line in centred])
 
-    poses = [((0, 0, 0), (0, 0.5, 7.5)), ((0.4, 0, 0), (-1, 0, 9)), ((0, 0.4, 0.1), (1, 1, 9)), ((-0.3, -0.3, 0), (0, 0, 9))]
+    poses = [
+        ((0, 0, 0), (0, 0.5, 7.5)),
+        ((0.4, 0, 0), (-1, 0, 9)),
+        ((0, 0.4, 0.1), (1, 1, 9)),
+        ((-0.3, -0.3, 0), (0, 0, 9)),
+    ]
     pictures = [photograph(*pose) for pose in poses]
     board = np.float32([[x, y, 0] for y in range(6) for x in range(9)])
     found = [corners(picture).reshape(-1, 1, 2) for picture in pictures]

@@ -70,7 +70,11 @@ impl Warping {
     }
 }
 
-fn demosaic_for<'a>(slot: &'a mut Option<Box<Demosaic>>, conversion: &Conversion, size: (u32, u32)) -> Result<&'a mut Demosaic> {
+fn demosaic_for<'a>(
+    slot: &'a mut Option<Box<Demosaic>>,
+    conversion: &Conversion,
+    size: (u32, u32),
+) -> Result<&'a mut Demosaic> {
     slot.take_if(|demosaic| demosaic.rgb.visible_size() != size);
     Ok(get_or_try(slot, || Demosaic::new(conversion, size).map(Box::new))?)
 }
@@ -140,15 +144,6 @@ fn build(conversion: &Conversion, is_listed: bool) -> Result<PixelKernel> {
         // A squarer group reads fewer cache lines of a rotated picture.
         source.group = [16, 8];
     }
-    if let Ok(v) = std::env::var("GV_TUNE") { // TEMP
-        let n: Vec<usize> = v.split(',').map(|n| n.parse().unwrap()).collect();
-        source.group = [n[0], n[1]]; source.lanes = n[3];
-        if n[2] > 0 { source = source.with_few_registers(n[2] as u32); }
-    }
-    if let Ok(dir) = std::env::var("GV_CL") { // TEMP
-        source.files.truncate(4);
-        for f in ["warp_map", "warp_sample", "warp"] { source.files.push(std::fs::read_to_string(format!("{dir}/{f}.cl")).unwrap().leak()); }
-    } // TEMPEND
     let (from, to) = (Expected::frames(input), Some(Expected::frames(output)));
     match is_listed {
         true => PixelKernel::with_source_buffers(source, from, to, MOST_LISTED_BUFFERS),
