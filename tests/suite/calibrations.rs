@@ -119,6 +119,7 @@ fn every_layout_gives_the_same_picture_however_it_was_saved() {
             text.to_uppercase().replace("?XML VERSION", "?xml version").into_bytes(),
             format!("\n{}  \n\n", text.trim_end()).into_bytes(),
             text.chars().map(|letter| letter as u8).collect(),
+            text.replace("\n  ", "\n\t\t").replace(": ", ":\u{a0}").into_bytes(),
             windows.encode_utf16().flat_map(u16::to_le_bytes).collect(),
             windows.into_bytes(),
         ];

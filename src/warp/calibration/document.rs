@@ -29,11 +29,12 @@ pub fn simplified(name: &str) -> String {
 impl Node {
     /// Takes UTF-8, or with a byte order mark UTF-16.
     pub fn parse(bytes: &[u8]) -> Result<Rc<Self>> {
-        let text = encoding_rs::UTF_8.decode(bytes).0;
+        // Editors and web pages leave tabs and no-break spaces, which YAML does not take for white space.
+        let text = encoding_rs::UTF_8.decode(bytes).0.replace(['\t', '\u{a0}'], " ");
         match text.trim_start().chars().next() {
             None => Err(Error::input("It is empty")),
             Some('<') => from_xml(&text),
-            Some('{') => from_yaml(&without_json_comments(&text)),
+            Some('{' | '/') => from_yaml(&without_json_comments(&text)),
             // OpenCV's header is not YAML. As a comment, it keeps the numbers of the lines.
             Some(_) => from_yaml(&text.replacen("%YAML", "#", 1)),
         }
