@@ -150,12 +150,24 @@ def resident(folder: Path) -> None:
                 batches.append(frames.resize(640, method=method, fit="contain", mean=MEAN, std=STD))
             yield
 
+    def warps(held: list[gpuvision.Frames]) -> Iterator[None]:
+        matrices = np.tile([[0.7, 0.1, 0], [-0.1, 0.7, 0]], (64, 1, 32, 1, 1))
+        matrices[..., 2] = -0.6 * boxes[..., :2]
+        for frames, of_frame in zip(itertools.cycle(held), itertools.cycle(matrices)):
+            batches.append(frames.warp(of_frame, 112))
+            yield
+
+    def wait_for_last() -> None:
+        batches[-1].__dlpack__()
+
     for width, height, count in [(1920, 1080, 14), (3840, 2160, 14), (1920, 1080, 1)]:
         with gpuvision.open(make_clip(folder, width, height, 56), batch=count) as video:
             held = [frames for frames in video if len(frames) == count]
         for method in METHODS:
             job = f"{'32 new regions' if count == 1 else f'{count} frames to tensors'}, {height}p, {method}"
-            report(job, functools.partial(steps, held, method), count, 200, lambda: batches[-1].__dlpack__())
+            report(job, functools.partial(steps, held, method), count, 200, wait_for_last)
+        if count == 1:
+            report("32 new affine warps to 112 x 112, 1080p", functools.partial(warps, held), 1, 200, wait_for_last)
 
 
 def file(folder: Path) -> None:

@@ -47,18 +47,13 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames
             ints samples = samples_of(sums, i % 2 ? 4 : 6);
 #ifdef COMBINE
             const source base = {{base_buffer + base_layout.offset[0]}, {base_layout.stride[0]}, out.width, out.height};
-            floats mixed = from_bits(samples);
-            if (x < out.width && top + i < out.rows.end) {
-                const floats own = from_bits(read_pixels(&base, x, top + i));
-                UNROLL for (int c = 0; c < IN_CHANNELS; c++)
-                    mixed.c[c] = gains.x * own.c[c] +
-                                 (gains.y != 0.0f ? gains.y * mixed.c[c] : (vfloat)0.0f);
-            }
+            floats mixed = from_bits(samples), own = {{0}};
+            if (x < out.width && top + i < out.rows.end) own = from_bits(read_pixels(&base, x, top + i));
+            UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+                mixed.c[c] = gains.x * own.c[c] + (gains.y != 0.0f ? gains.y * mixed.c[c] : (vfloat)0.0f);
             samples = COMBINE(to_bits(mixed));
 #endif
             write_pixels(&out, &samples, x, top + i);
         }
-        // A GPU's range has one vector. Unless it is told so, Intel's compiler keeps the loop and spills registers.
-        if (!ON_CPU) break;
     }
 }

@@ -25,6 +25,14 @@ enum { VECTORS_AT_ONCE = ON_CPU ? 8 : 1 };
 // Where some output samples come from, and how far the step to a neighbouring sample reaches along each axis of the input.
 typedef struct { points at, footprint; } sources;
 
+// The pixels along the longer side of an output's chroma sample.
+enum { CHROMA_SPAN = MAX(OUT_SUB_X, OUT_SUB_Y) };
+
+// Even where the picture is not shrunk, the output's chroma samples may lie further apart than what they are made of.
+INLINE bool may_widen(const picture *p, bool for_chroma) {
+    return p->antialiases || for_chroma && (!CHROMA_DIRECT || CHROMA_SPAN > MIN(IN_SUB_X, IN_SUB_Y));
+}
+
 // For the vector of pixels at column x of row y, or with `for_chroma` for the chroma samples that cover them.
 INLINE sources find_sources(const picture *p, int x, int y, bool for_chroma) {
     const int span_x = for_chroma ? OUT_SUB_X : 1, span_y = for_chroma ? OUT_SUB_Y : 1;
@@ -33,20 +41,25 @@ INLINE sources find_sources(const picture *p, int x, int y, bool for_chroma) {
     // Where an odd side leaves samples beyond the frame's edge, they repeat the last pixel.
     if (OUT_SUB_X > 1) own = (points){fmin(own.x, p->out.width - 1.0f), fmin(own.y, p->out.height - 1.0f)};
 
-    sources found = {source_positions(&p->map, own), {(vfloat)span_x, (vfloat)span_y}};
-    if (!p->antialiases) return found;
+    sources found = {source_positions(&p->map, own), {(vfloat)1.0f, (vfloat)1.0f}};
+    if (!may_widen(p, for_chroma)) return found;
     points squares = {(vfloat)0.0f, (vfloat)0.0f};
     NO_UNROLL for (int down = 0; down < 2; down++) {
-        const points next = source_positions(&p->map, (points){own.x + (float)!down, own.y + (float)down});
+        const points neighbour = {own.x + (float)(down ? 0 : span_x), own.y + (float)(down ? span_y : 0)};
+        const points next = source_positions(&p->map, neighbour);
         squares.x = multiply_add(next.x - found.at.x, next.x - found.at.x, squares.x);
         squares.y = multiply_add(next.y - found.at.y, next.y - found.at.y, squares.y);
     }
-    return (sources){found.at, {sqrt(squares.x) * (float)span_x, sqrt(squares.y) * (float)span_y}};
+    const float most = p->antialiases ? MAXFLOAT : CHROMA_SPAN;
+    return (sources){found.at, {limited(sqrt(squares.x), most), limited(sqrt(squares.y), most)}};
 }
 
-// Whether positions lie within the picture, and at least so many chroma samples from its edge.
-INLINE vint is_within(const picture *p, points at, int samples) {
-    const float across = samples * IN_SUB_X, down = samples * IN_SUB_Y;
+// The chroma samples from the picture's edge within which `bilinear` may not be used, since it does not check its taps.
+enum { UNCHECKED_MARGIN = 2 };
+
+// Whether positions lie within the picture, and `margin` of the input's chroma samples away from its edge.
+INLINE vint is_within(const picture *p, points at, int margin) {
+    const float across = margin * IN_SUB_X, down = margin * IN_SUB_Y;
     return at.x >= p->columns.first - 0.5f + across && at.x < p->columns.end - 0.5f - across &&
            at.y >= p->rows.first - 0.5f + down && at.y < p->rows.end - 0.5f - down;
 }
@@ -59,25 +72,29 @@ INLINE CONVERTED make_samples(const source *in, const picture *p, sources found,
                               bool for_chroma) {
     const int wanted = !CHROMA_DIRECT ? ALL_CHANNELS : for_chroma ? CHROMA_CHANNELS : ALL_CHANNELS - CHROMA_CHANNELS;
     const int subsampled = IN_SUB_X > 1 ? wanted & CHROMA_CHANNELS : 0;
-    const int full_size = wanted & ones(IN_CHANNELS) & ~subsampled, weights = (full_size && ALPHA_WEIGHTED) * ALPHA_CHANNEL;
-    const sample_grid pixels = {full_size | weights, false, p->columns, p->rows, for_chroma ? p->chroma_filter : p->filter};
+    const int full_size = wanted & ones(IN_CHANNELS) & ~subsampled;
+    const int with_alpha = full_size && ALPHA_WEIGHTED ? full_size | ALPHA_CHANNEL : full_size;
+    const sample_grid pixels = {with_alpha, false, p->columns, p->rows, for_chroma ? p->chroma_filter : p->filter};
     const sample_grid chroma = {subsampled, true, in_chroma(p->columns, IN_SUB_X, INT_MAX),
                                 in_chroma(p->rows, IN_SUB_Y, in->chroma_rows), p->chroma_filter};
 
-    // Nearly every vector is well within the picture and needs no wider filter. It then takes no further test, so that
-    // all its loads wait for memory together.
-    const bool may_widen = for_chroma || p->antialiases, is_inside = all(is_within(p, found.at, 2));
-    const bool is_chroma_bilinear = is_inside && is_bilinear(&chroma, found.footprint, may_widen);
+    const bool is_inside = all(is_within(p, found.at, UNCHECKED_MARGIN)), widens = may_widen(p, for_chroma);
+    const bool chroma_takes_bilinear = is_inside && is_bilinear(&chroma, found.footprint, widens);
     floats filtered = {{0}};
     vint is_shown = -1;
-    if (is_chroma_bilinear && is_bilinear(&pixels, found.footprint, may_widen)) {
-        filter_grid(&filtered, in, &pixels, found.at, found.footprint, true);
-        filter_grid(&filtered, in, &chroma, found.at, found.footprint, true);
-    } else if (any(is_shown = is_within(p, found.at, 0))) {
+    if (chroma_takes_bilinear && is_bilinear(&pixels, found.footprint, widens)) {
+        // Nearly every vector comes here. With no test between them, all its loads wait for memory together.
+        filter_grid(&filtered, in, &pixels, found.at, found.footprint, WITH_BILINEAR);
+        filter_grid(&filtered, in, &chroma, found.at, found.footprint, WITH_BILINEAR);
+    } else {
+        is_shown = is_within(p, found.at, 0);
         // The border's lanes must not widen the filter for the others.
         const points footprint = {is_shown ? found.footprint.x : 0.0f, is_shown ? found.footprint.y : 0.0f};
-        filter_grid(&filtered, in, &pixels, found.at, footprint, false);
-        filter_grid(&filtered, in, &chroma, found.at, footprint, pixels.channels && is_chroma_bilinear);
+        const bool only_pixels_widen = pixels.channels && chroma_takes_bilinear;
+        if (any(is_shown)) {
+            filter_grid(&filtered, in, &pixels, found.at, footprint, WITH_ANY_FILTER);
+            filter_grid(&filtered, in, &chroma, found.at, footprint, only_pixels_widen ? WITH_BILINEAR : WITH_ANY_FILTER);
+        }
     }
     const CONVERTED samples = STEPS(filtered, context);
     return is_inside ? samples : with_border(samples, is_shown, context);

@@ -12,8 +12,8 @@ typedef struct { vfloat x, y, z; } rays;
 typedef struct { float row[3][3]; } matrix;
 
 enum { NO_LENS, PINHOLE, FISHEYE };
-// With FOLDED, the host has multiplied `to_plane` into `to_ray`.
-enum { FOLDED, PERSPECTIVE, EQUIRECTANGULAR };
+// With PREMULTIPLIED, the host has multiplied `to_plane` into `to_ray`.
+enum { PREMULTIPLIED, PERSPECTIVE, EQUIRECTANGULAR };
 
 // This is `MapParameters` in src/ops/convert/warp/parameters.rs.
 typedef struct {
@@ -96,7 +96,7 @@ INLINE points through_lens(const warp_map *map, rays r) {
 
 INLINE points source_positions(const warp_map *map, points at) {
     rays r;
-    if (LISTED || map->projection == FOLDED) {
+    if (LISTED || map->projection == PREMULTIPLIED) {
         r = times(map->to_ray, through(at));
     } else {
         const points in_plane = on_plane(times(map->to_plane, through(at)));

@@ -72,9 +72,10 @@ INLINE floats between(floats a, floats b, vfloat share) {
     return sums;
 }
 
-// The first of the two samples around each position, which is at least 1, and how far past it the position lies.
+// The first of the two samples around each position, and how far past it the position lies. No position is below 1.
 INLINE vint first_of_two(vfloat at, vfloat *past) {
-    // This rounds down, with ROUNDER. A whole position may get the sample before it, and then lies 1 past that.
+    // This leaves the position, rounded down, in the 23 low bits of a float. A whole position may get the sample before
+    // it, and then lies 1 past that.
     const vfloat first = at + (ROUNDER - 0.5f);
     *past = at - (first - ROUNDER);
     return as_vint(first) & 0x7fffff;
@@ -115,7 +116,8 @@ INLINE void two_taps(floats *taps, const source *in, const sample_grid *grid, vi
         words[1] = bytes <= 2 ? words[0] >> 8 * bytes : gather_bytes(base + 2 * bytes - 4, offsets, 4) >> 8 * (4 - bytes);
         UNROLL for (int i = 0; i < 2 * IN_CHANNELS; i++) {
             const int c = i / 2, unit_bits = 8 * IN_UNIT_BYTES;
-            if (has_channel(wanted, c)) read[i % 2].c[c] = samples_in(words[i % 2] >> unit_bits * IN_OFFSET(c) & ones(unit_bits), c);
+            const vuint units = words[i % 2] >> unit_bits * IN_OFFSET(c) & ones(unit_bits);
+            if (has_channel(wanted, c)) read[i % 2].c[c] = samples_in(units, c);
         }
     }
     UNROLL for (int i = 0; i < 2; i++) taps[i] = decode(in, read[i]);
@@ -194,12 +196,13 @@ INLINE bool is_bilinear(const sample_grid *grid, points footprint, bool may_wide
     return grid->filter == TRIANGLE && !(may_widen && any(spacing.x > LEAST_WIDENING || spacing.y > LEAST_WIDENING));
 }
 
+enum { WITH_ANY_FILTER, WITH_BILINEAR };
+
 // Sets the grid's channels in `to`. `at` and `footprint` are in the input's pixels.
-INLINE void filter_grid(floats *to, const source *in, const sample_grid *grid, points at, points footprint,
-                        bool with_bilinear) {
+INLINE void filter_grid(floats *to, const source *in, const sample_grid *grid, points at, points footprint, int way) {
     if (!grid->channels) return;
     floats sums;
-    if (with_bilinear) sums = bilinear(in, grid, in_samples(grid, at, true));
+    if (way == WITH_BILINEAR) sums = bilinear(in, grid, in_samples(grid, at, true));
     else sums = any_filter(in, grid, in_samples(grid, at, true), in_samples(grid, footprint, false), grid->filter);
     EACH_CHANNEL(c)
         if (has_channel(grid->channels, c)) to->c[c] = ALPHA_WEIGHTED ? unweighted(sums.c[c], sums.c[3], c) : sums.c[c];

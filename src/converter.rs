@@ -101,7 +101,7 @@ pub(crate) struct Input<'a> {
     pub buffer: &'a gst::Buffer,
     pub kind: &'a InputKind,
     pub geometries: Vec<Geometry>,
-    /// Empty, or one for each geometry, which then only says what to upload.
+    /// Empty, or one for each geometry. The warps then say where pixels come from, and the geometries only what to upload.
     pub warps: Vec<Warp>,
 }
 

@@ -1,5 +1,6 @@
 //! A sensor's black level, white level and white balance.
 
+use super::light::Curve;
 use crate::error::{Result, require};
 use crate::format::{Format, Model};
 
@@ -16,11 +17,13 @@ pub struct SensorLevels {
     pub gains: [f64; 3],
     /// Whether v is proportional to light, and so still needs a transfer function.
     pub is_linear: bool,
+    /// That transfer function, where it is not the one that this conversion would choose.
+    pub curve: Option<Curve>,
 }
 
 impl Default for SensorLevels {
     fn default() -> Self {
-        Self { black: 0.0, white: 0.0, gains: [1.0; 3], is_linear: false }
+        Self { black: 0.0, white: 0.0, gains: [1.0; 3], is_linear: false, curve: None }
     }
 }
 
@@ -34,7 +37,7 @@ pub struct LevelParameters {
 }
 
 impl SensorLevels {
-    pub fn apply_to(format: &Format) -> bool {
+    pub fn suit(format: &Format) -> bool {
         matches!(format.model, Model::Grey | Model::Rgb)
     }
 

@@ -116,11 +116,6 @@ impl Curve {
         }
     }
 
-    /// What makes an output's codes of linear light. A label that names none stands for sRGB.
-    pub fn for_encoding(transfer: Transfer) -> Self {
-        if transfer == Transfer::Unknown { Self::SRGB } else { Self::named(transfer) }
-    }
-
     fn displayed(transfer: Transfer) -> Self {
         use Transfer::*;
         if matches!(transfer, Unknown | Bt601 | Bt709 | Bt202010 | Bt202012) {
@@ -187,6 +182,15 @@ pub struct ToneCurve {
 }
 
 impl Light {
+    /// What makes codes of a sensor's linear samples. Where light is converted, it is the curve that the conversion takes
+    /// off again. Otherwise it is the output's, and sRGB's if that names none.
+    pub fn curve_for_linear_input(&self, output: &FrameInfo) -> Curve {
+        let decoding =
+            self.steps.iter().find_map(|step| if let Step::ToLight(curve) = step { Some(*curve) } else { None });
+        let transfer = output.colorimetry.transfer();
+        decoding.unwrap_or(if transfer == Transfer::Unknown { Curve::SRGB } else { Curve::named(transfer) })
+    }
+
     pub fn between(input: &FrameInfo, output: &FrameInfo, settings: &LightSettings) -> Self {
         let (from, to) = (&input.colorimetry, &output.colorimetry);
         let mut gamut = match settings.primaries_mode {

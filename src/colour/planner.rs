@@ -30,7 +30,8 @@ impl Arrival {
 pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, arrival: Arrival) -> Steps {
     let (from, to, is_scaled) = (&input.format, &output.format, matches!(arrival, Arrival::Resized));
     let [mut start, mut end] = Values::ends(input, output, settings.matrix_mode);
-    let light = Light::between(input, output, &settings.light).steps;
+    let light = Light::between(input, output, &settings.light);
+    let (linear_curve, light) = (light.curve_for_linear_input(output), light.steps);
     start.limited_range &= settings.levels.is_none();
     if [start.model, end.model] == [Model::Grey; 2] && start.limited_range == end.limited_range && light.is_empty() {
         // Depth cameras are labelled as limited range but use every code, so their values are taken as they are.
@@ -42,10 +43,8 @@ pub fn plan(input: &FrameInfo, output: &FrameInfo, settings: &ColourSettings, ar
     let mut planner = Planner { steps: Vec::new(), now: start, needs_clip, dither: None };
 
     planner.unpack(from, settings);
-    if settings.levels.is_some() {
-        // Where light is converted later, linear samples get the curve that the conversion takes off again.
-        let decoding = light.iter().find_map(|step| if let Step::ToLight(curve) = step { Some(*curve) } else { None });
-        planner.apply_levels(from, decoding.unwrap_or(Curve::for_encoding(output.colorimetry.transfer())));
+    if let Some(levels) = settings.levels {
+        planner.apply_levels(from, levels.curve.unwrap_or(linear_curve));
     }
     if from.is_float()
         && from.model.has_hue()

@@ -151,6 +151,11 @@ impl FrameInfo {
         self.format.rows(plane, self.height, self.may_be_interlaced())
     }
 
+    pub fn colorimetry_with_full_range(&self) -> VideoColorimetry {
+        let named = &self.colorimetry;
+        VideoColorimetry::new(VideoColorRange::Range0_255, named.matrix(), named.transfer(), named.primaries())
+    }
+
     pub fn has_limited_range(&self) -> bool {
         is_limited(self.format.model, &self.colorimetry) && !self.format.is_bayer()
     }

@@ -19,8 +19,8 @@ pub use view::View;
 use crate::geometry::{Edges, Rect};
 use lens::Ray;
 
-/// `LEAST_WIDENING` in `cl/warp_sample.cl`.
-const LEAST_SHRINKING: f64 = 1.001;
+/// A smaller footprint widens no filter, as in `cl/warp_sample.cl`.
+const LEAST_WIDENING: f64 = 1.001;
 
 /// How the output lays rays out on its plane.
 #[derive(Clone, Copy, Debug, Default, PartialEq, glib::Enum)]
@@ -78,7 +78,7 @@ pub struct Warp {
 impl Warp {
     pub fn new(to_plane: Homography, optics: Option<Optics>, input_size: (u32, u32), output_size: (u32, u32)) -> Self {
         let warp = Self { to_plane: to_plane.normalised(), optics, input_size, output_size, may_shrink: true };
-        Self { may_shrink: warp.greatest_footprint().is_none_or(|footprint| footprint > LEAST_SHRINKING), ..warp }
+        Self { may_shrink: warp.greatest_footprint().is_none_or(|footprint| footprint > LEAST_WIDENING), ..warp }
     }
 
     /// Where an output position comes from, which may be outside the input.
@@ -133,8 +133,9 @@ impl Warp {
         let (mut peak, halves) = (camera::centre_of(self.output_size), camera::centre_of(self.output_size));
         let mut greatest = footprint_at(peak)?;
         let is_uniform = self.as_homography().is_some_and(|map| map.is_affine());
+        // Each round looks so many steps to each side, and a step is this share of half the picture.
         for (steps, spacing) in [(3, 1.0 / 3.0), (1, 1.0 / 6.0), (1, 1.0 / 12.0), (1, 1.0 / 24.0)] {
-            if is_uniform || greatest > LEAST_SHRINKING {
+            if is_uniform || greatest > LEAST_WIDENING {
                 break;
             }
             let centre = peak;

@@ -27,8 +27,9 @@ impl View {
             [] => (output, Homography::IDENTITY),
             numbers => (input, Homography::invertible(numbers, "homography")?.inverse()),
         };
-        let [pan_by, tilt_by, roll_by] = [(2, 0, pan), (1, 2, tilt), (0, 1, roll)]
-            .map(|(from, to, degrees)| Homography::rotation(from, to, degrees.to_radians()));
+        let [x, y, z] = [0, 1, 2];
+        let towards = |from, to, degrees: f64| Homography::rotation(from, to, degrees.to_radians());
+        let (pan_by, tilt_by, roll_by) = (towards(z, x, pan), towards(y, z, tilt), towards(x, y, roll));
         let to_input_size = Homography::resizing(canvas.size, input.size);
 
         let (from_canvas, optics) = match camera {

@@ -45,6 +45,7 @@ fn detections_move_with_the_picture() {
     init();
     let frame = Frame::blank(&caps("GRAY8", 200, 100));
     let cases = [
+        ("gpuwarp roll=-90", "", [120, -20, 10, 40]),
         ("gpuconvertscale fit=contain", ",width=400,height=400", [60, 140, 80, 20]),
         ("gpuconvertscale crop-left=20 crop-top=5", "", [10, 15, 40, 10]),
         ("gpuconvertscale video-direction=horiz", "", [130, 20, 40, 10]),

@@ -133,8 +133,10 @@ fn every_layout_gives_the_same_picture_however_it_was_saved() {
 #[test]
 fn a_bad_file_gets_one_error_with_its_name_and_the_cause() {
     let (frame, deep, large) = (frame(), "<a>".repeat(100_000), "#".repeat(16_000_001));
-    let cases: [(&str, &str, &[&str]); 13] = [
+    let cases: [(&str, &str, &[&str]); 15] = [
         ("", "", &["empty"]),
+        ("K: {cx: 32, cy: 24, fx: 50, fy: 50}\nD: [0, 0, 0, 0, 0]", "", &["K has to be a list"]),
+        ("width: 80\nheight: 45\nleft: {K: [50, 50, 32, 24], D: [0, 0, 0, 0, 0]}", "", &["80x45"]),
         ("fx: 50", "", &["no camera matrix"]),
         ("K: [50, 50, 32, 24]", "", &["no distortion coefficients"]),
         ("K: [50, 50, 32, 24]\nD: [0.1, 0, 0, 0]", "", &["ambiguous", "distortion-model"]),

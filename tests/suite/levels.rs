@@ -102,6 +102,21 @@ fn levels_change_on_every_frame_and_build_no_program() {
         assert_close(&rig.run(&frame).picture()[1..2], &[wanted], "green", |_, _| 0.51);
     }
     assert_eq!(Hooks::of(&device).read(Counter::Builds), builds);
+
+    let last_valid = rig.run(&frame).bytes;
+    rig.element("it").set_property("white-level", 10.0);
+    assert_eq!(rig.run(&frame).bytes, last_valid);
+    assert_mentions(&warnings_on(&rig.bus).concat(), &["19", "10", "last valid"]);
+}
+
+#[test]
+fn linear_bayer_stays_linear_in_a_linear_output_whatever_its_label() {
+    init();
+    let (mut caps, buffer) = mosaic("rggb", 8, &Grid::from_fn(16, 8, |_, _| 51.0));
+    caps.make_mut().set("colorimetry", "1:1:5:1");
+    let mut rig = crate::warps::warper("linear-input=true", "RGB_F32LE,colorimetry=1:1:1:1");
+    let wanted = vec![Grid::from_fn(16, 8, |_, _| 0.2); 3];
+    assert_close(&rig.run_buffer(&caps, buffer).picture(), &wanted, "light", |_, _| 1e-3);
 }
 
 #[test]

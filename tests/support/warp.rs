@@ -184,16 +184,16 @@ impl Warping {
             let [x, y] = [0, 1].map(|i| (index[i] as f64 * own[i].0 + own[i].1).min(to_size[i] - 1.0));
             let Some(at) = map([x, y]) else { return border };
             let inside = (0..2).map(|i| (at[i] + 0.5).min(from_size[i] - 0.5 - at[i])).fold(f64::MAX, f64::min);
-            let neighbours = [map([x + 1.0, y]), map([x, y + 1.0])];
+            let neighbours = [map([x + own[0].0, y]), map([x, y + own[1].0])];
             if inside < -2e-3 {
                 return border;
             } else if inside < 2e-3 || neighbours.iter().chain([&Some(at)]).flatten().any(|point| point[0].is_nan()) {
                 return [f64::NAN; 4];
             }
-            let footprint = [0, 1].map(|i| match (self.method, neighbours) {
-                ("bilinear2", [Some(right), Some(below)]) => (right[i] - at[i]).hypot(below[i] - at[i]) * own[i].0,
-                ("bilinear2", _) => 0.0,
-                _ => own[i].0,
+            let most = if self.method == "bilinear2" { f64::MAX } else { own[0].0.max(own[1].0) };
+            let footprint = [0, 1].map(|i| match neighbours {
+                [Some(right), Some(below)] => (right[i] - at[i]).hypot(below[i] - at[i]).min(most),
+                _ => 0.0,
             });
             let filtered = |c: usize| {
                 let at = [0, 1].map(|i| (at[i] - lies[c][i].1) / lies[c][i].0);

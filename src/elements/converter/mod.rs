@@ -128,7 +128,8 @@ macro_rules! converter {
                 active: &Self::Settings,
                 input: &gst::StructureRef,
             ) -> Option<(Self::Settings, String)> {
-                with_last_valid_crop(requested, active, input)
+                let levels = requested.with_last_valid_levels(active);
+                with_last_valid_crop(levels.as_ref().map_or(requested, |(usable, _)| usable), active, input).or(levels)
             }
 
             fn waits_for_tags(settings: &Self::Settings) -> bool {

@@ -1,6 +1,5 @@
 //! The output caps that the converters settle on, and when a change of settings calls for new ones.
 
-use gst_video::{VideoColorRange, VideoColorimetry};
 use parking_lot::Mutex;
 
 use super::settings::Settings;
@@ -113,9 +112,7 @@ fn first_choice<const RESIZES: bool>(
 
     if settings.applies_levels_to(&from.format) {
         // The levels say what the codes mean, whatever range the caps name.
-        let named = from.colorimetry;
-        from.colorimetry =
-            VideoColorimetry::new(VideoColorRange::Range0_255, named.matrix(), named.transfer(), named.primaries());
+        from.colorimetry = from.colorimetry_with_full_range();
     }
     let light = settings.configured_if_valid().light;
     let colour = caps::colour::ColourChoice::new(&from, &light, first_option);

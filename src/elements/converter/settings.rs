@@ -33,7 +33,7 @@ pub enum Demosaic {
     Bilinear,
 }
 
-/// `RESIZES` is true for `gpuconvertscale`. `properties.rs` describes the fields.
+/// `RESIZES` is false for `gpucolorconvert` alone. `properties.rs` describes the fields.
 #[derive(Clone, PartialEq)]
 pub struct Settings<const RESIZES: bool> {
     pub chroma_resampler: VideoResamplerMethod,
@@ -163,12 +163,27 @@ impl<const RESIZES: bool> Settings<RESIZES> {
     }
 
     pub fn applies_levels_to(&self, format: &Format) -> bool {
-        self.levels_are_set && SensorLevels::apply_to(format)
+        self.levels_are_set && SensorLevels::suit(format)
+    }
+
+    /// An app that moves a thermal camera's window one property at a time may pass through one that is empty.
+    pub fn with_last_valid_levels(&self, active: &Self) -> Option<(Self, String)> {
+        let (black, white) = (self.black_level, self.white_level);
+        (white != 0.0 && black >= white).then(|| {
+            let replacement = Self { black_level: active.black_level, white_level: active.white_level, ..self.clone() };
+            (
+                replacement,
+                format!(
+                    "The black level of {black} is not below the white level of {white}, so the last valid ones stay"
+                ),
+            )
+        })
     }
 
     fn levels(&self, Setup { input, reporter, .. }: &Setup) -> Result<Option<SensorLevels>> {
         let (black, white, is_linear) = (self.black_level, self.white_level, self.linear_input);
-        let levels = SensorLevels { black, white, gains: per_channel("gains", &self.gains, 1.0)?, is_linear };
+        let levels =
+            SensorLevels { black, white, gains: per_channel("gains", &self.gains, 1.0)?, is_linear, curve: None };
         if self.applies_levels_to(&input.format) {
             return levels.check(&input.format).map(|()| Some(levels));
         }

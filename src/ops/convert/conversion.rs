@@ -79,7 +79,7 @@ pub(super) struct Conversion {
     pub converts_light: bool,
     /// Whether the output's luma depends on the input's chroma, as it does between two YUV matrices.
     pub mixes_luma_and_chroma: bool,
-    light: Light,
+    pub light: Light,
 }
 
 fn chroma_grids(info: &FrameInfo) -> [SampleGrid; 2] {

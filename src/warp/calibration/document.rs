@@ -12,6 +12,8 @@ use yaml_rust2::parser::{Event as Yaml, Parser};
 use crate::error::{Error, Result, require};
 
 const MOST_DEPTH: usize = 32;
+/// Later keys of a map are not looked at. Aliases can make a small file have millions.
+const MOST_KEYS: usize = 1024;
 
 /// A scalar, a list or a map. An XML element may have both text and children.
 #[derive(Default)]
@@ -43,7 +45,13 @@ impl Node {
     /// The first child whose simplified key is one of `names` and then `suffix`, with its key.
     pub fn find(&self, names: &[&str], suffix: &str) -> Option<(&str, &Self)> {
         let is_wanted = |key: &str| simplified(key).strip_suffix(suffix).is_some_and(|name| names.contains(&name));
-        self.children.iter().find(|(key, _)| is_wanted(key)).map(|(key, node)| (&key[..], &**node))
+        self.children.iter().take(MOST_KEYS).find(|(key, _)| is_wanted(key)).map(|(key, node)| (&key[..], &**node))
+    }
+
+    /// Whether its values have names, as in `{cx: 320, fx: 500}`, so that their order says nothing.
+    pub fn has_named_values(&self) -> bool {
+        // OpenCV's XML calls each item of a list `_`.
+        self.find(&["data"], "").is_none() && self.children.first().is_some_and(|(key, _)| !simplified(key).is_empty())
     }
 
     /// The words of a scalar, of a list, of a list of lists, or of the `data` of an OpenCV or ROS matrix.
@@ -75,7 +83,8 @@ fn open(stack: &mut Vec<Open>, new: Open) -> Result<()> {
 
 /// OpenCV writes comments as C++ has them. Strings are matched too, so that slashes within them stay.
 fn without_json_comments(text: &str) -> String {
-    let pattern = regex_lite::Regex::new(r#"("(?:\\.|[^"\\])*")|//.*|/\*(?s:.)*?\*/"#).expect("the pattern is valid");
+    let pattern =
+        regex_lite::Regex::new(r#"("(?:\\.|[^"\\])*"?)|//.*|/\*(?s:.)*?(?:\*/|$)"#).expect("the pattern is valid");
     pattern.replace_all(text, "$1").into()
 }
 
@@ -95,11 +104,11 @@ fn from_yaml(text: &str) -> Result<Rc<Node>> {
                 (Rc::new(node), anchor)
             }
             Yaml::Scalar(text, _, anchor, _) => (Rc::new(Node { text, ..Node::default() }), anchor),
-            // Only a list of numbers is worth an alias, and aliases of anything deeper could nest without a limit.
             Yaml::Alias(anchor) => (anchors.get(&anchor).cloned().unwrap_or_default(), 0),
             Yaml::StreamEnd => return Ok(Rc::default()),
             _ => continue,
         };
+        // Only a list of numbers is worth an alias, and aliases of anything deeper could nest without a limit.
         if anchor != 0 && node.children.iter().all(|(_, child)| child.children.is_empty()) {
             anchors.insert(anchor, node.clone());
         }

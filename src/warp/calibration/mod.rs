@@ -85,6 +85,7 @@ struct Entry<'a> {
     map: &'a Node,
     key: &'a str,
     suffix: &'static str,
+    root: &'a Node,
 }
 
 impl<'a> Entry<'a> {
@@ -94,7 +95,8 @@ impl<'a> Entry<'a> {
             |(_, node): (&'a str, &'a Node)| node.children.iter().take(256).map(|(key, child)| (&key[..], &**child));
         let top = [("", root)].into_iter();
         let maps = top.clone().chain(top.clone().flat_map(children)).chain(top.flat_map(children).flat_map(children));
-        let entries = maps.flat_map(|(key, map)| SUFFIXES.iter().map(move |suffix| Self { map, key, suffix }));
+        let entries =
+            maps.take(1024).flat_map(|(key, map)| SUFFIXES.iter().map(move |suffix| Self { map, key, suffix, root }));
         // `k1` may also be a distortion coefficient, which is a single number.
         entries
             .filter(|entry| entry.map.find(MATRIX, entry.suffix).is_some_and(|(_, node)| node.words().nth(1).is_some()))
@@ -115,9 +117,9 @@ impl<'a> Entry<'a> {
             || before_suffix.is_some_and(|before| ["cam", "camera"].contains(&before) || MATRIX.contains(&before))
     }
 
-    /// A value of this camera's own, or else one that the map has for all its cameras.
+    /// A value of this camera's own, or else one that its map or the file has for all its cameras.
     fn shared(&self, names: &[&str]) -> Option<(&str, &Node)> {
-        self.map.find(names, self.suffix).or_else(|| self.map.find(names, ""))
+        self.map.find(names, self.suffix).or_else(|| self.map.find(names, "")).or_else(|| self.root.find(names, ""))
     }
 
     fn word(&self, names: &[&str]) -> Option<String> {
@@ -190,6 +192,7 @@ impl<'a> Entry<'a> {
 }
 
 fn numbers_in((key, node): (&str, &Node)) -> Result<Vec<f64>> {
+    require!(!node.has_named_values(), "Its {key} has to be a list of numbers or a matrix, and not a map of names");
     let not_a_number = |word: &str| Error::input(format!("Its {key} has \"{word:.40}\" where a number should be"));
     node.words().take(16).map(|word| word.parse().map_err(|_| not_a_number(word))).collect()
 }

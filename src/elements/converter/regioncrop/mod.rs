@@ -102,6 +102,11 @@ impl FilterImpl for RegionCrop {
         self.negotiation.keeps_caps(&before.conversion, &after.conversion)
     }
 
+    fn replace_unusable(requested: &Settings, active: &Settings, _: &gst::StructureRef) -> Option<(Settings, String)> {
+        let (conversion, warning) = requested.conversion.with_last_valid_levels(&active.conversion)?;
+        Some((Settings { conversion, ..requested.clone() }, warning))
+    }
+
     fn check(settings: &Settings) -> Result<()> {
         settings.conversion.configured().map(drop)
     }

@@ -60,7 +60,7 @@ impl Warping {
         }
         for together in pictures.chunk_by(share_frames) {
             let demosaic = demosaic_for(&mut self.demosaic, conversion, together[0].source.visible_size())?;
-            demosaic.enqueue(launches, together[0].source, conversion.settings)?;
+            demosaic.enqueue(launches, together[0].source, conversion)?;
             let of_rgb: Vec<_> =
                 together.iter().map(|&picture| Picture { source: &demosaic.rgb, ..picture.clone() }).collect();
             let of_rgb: Vec<_> = of_rgb.iter().collect();

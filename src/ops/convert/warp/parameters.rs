@@ -10,6 +10,13 @@ use crate::ops::frame_layout::FrameLayout;
 use crate::resize::Method;
 use crate::warp::{Distortion, Homography, Model, Optics, Projection, Warp};
 
+/// The projections and lenses of `cl/warp_map.cl`. With no lens, both are 0.
+const PREMULTIPLIED: u32 = 0;
+const PERSPECTIVE: u32 = 1;
+const EQUIRECTANGULAR: u32 = 2;
+const PINHOLE: u32 = 1;
+const FISHEYE: u32 = 2;
+
 /// The filters of `cl/warp_sample.cl`, with the numbers that they have there.
 #[derive(Clone, Copy)]
 enum Taps {
@@ -84,7 +91,7 @@ impl WarpParameters {
             filter: filter as u32,
             chroma_filter: chroma_filter as u32,
             // Finding the footprints takes two more positions for each pixel, which most lenses can do without.
-            antialiases: (method == Method::Bilinear2 && (subsamples || warp.may_shrink)).into(),
+            antialiases: (method == Method::Bilinear2 && warp.may_shrink).into(),
             padding: 0,
         })
     }
@@ -97,14 +104,14 @@ impl MapParameters {
             return Self { to_ray: floats(warp.to_plane.then(into_frame)), ..Self::zeroed() };
         };
         let (projection, to_ray) = match projection {
-            Projection::Perspective if warp.to_plane.is_affine() => (0, warp.to_plane.then(&rotation)),
-            Projection::Perspective => (1, rotation),
-            Projection::Equirectangular => (2, rotation),
+            Projection::Perspective if warp.to_plane.is_affine() => (PREMULTIPLIED, warp.to_plane.then(&rotation)),
+            Projection::Perspective => (PERSPECTIVE, rotation),
+            Projection::Equirectangular => (EQUIRECTANGULAR, rotation),
         };
         let Distortion { numerator, denominator, tangential, prism } = lens.distortion;
         Self {
             projection,
-            lens: if lens.model == Model::Pinhole { 1 } else { 2 },
+            lens: if lens.model == Model::Pinhole { PINHOLE } else { FISHEYE },
             to_plane: floats(warp.to_plane),
             to_ray: floats(to_ray),
             to_pixels: floats(lens.to_pixels.then(into_frame)),
