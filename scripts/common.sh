@@ -52,6 +52,11 @@ use_package() {
   pip install --quiet --disable-pip-version-check --force-reinstall --no-deps "$target"/wheels/*.whl
 }
 
+# Runs a command with PoCL's optimiser off. Building programs takes most of the tests' time, and this saves half of that.
+unoptimised() {
+  POCL_EXTRA_BUILD_FLAGS=-cl-opt-disable "$@"
+}
+
 # Encodes a short H.264 clip to this path.
 make_clip() {
   local source=(videotestsrc num-buffers=30) size=video/x-raw,format=AYUV,width=640,height=360

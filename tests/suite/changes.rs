@@ -21,12 +21,15 @@ fn outcome(rig: &mut Rig, frame: &Frame) -> Outcome {
 }
 
 /// A value other than the default for every property that may change while playing.
-const OTHER_VALUES: [(&str, &str); 41] = [
+const OTHER_VALUES: [(&str, &str); 44] = [
     ("chroma-filter", "nearest"),
     ("chroma-resampler", "lanczos"),
     ("chroma-mode", "none"),
     ("low-bits", "zero"),
     ("demosaic", "bilinear"),
+    ("black-level", "20"),
+    ("white-level", "200"),
+    ("linear-input", "true"),
     ("dither", "bayer"),
     ("dither-quantization", "8"),
     ("alpha-mode", "set"),
@@ -176,7 +179,9 @@ fn check_every_property_at_every_moment(elements: &str, format: &str, seed: u64)
             assert!(outcome(&mut rig, &frame) == *wanted, "{name} after {moment:?}");
             turns.reverse();
         }
-        assert_eq!((rig.errors(), warnings_on(&rig.bus)), (vec![], vec![]), "{name}");
+        let is_ignored_level = |warning: &String| format == "NV12" && warning.starts_with("Sensor levels");
+        assert_eq!(rig.errors(), [""; 0], "{name}");
+        assert!(warnings_on(&rig.bus).iter().all(is_ignored_level), "{name}");
     }
 }
 
