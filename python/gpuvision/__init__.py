@@ -8,11 +8,11 @@ with gpuvision.open(["a.mp4", "rtsp://camera/1"]) as video:
 
 try:
     from ._native import Batch, Device, Error, Frame, Frames, Pipeline, Region, Video, devices, from_arrays, open
-except ImportError as error:
+except ImportError as _error:
     raise ImportError(
-        f"gpuvision needs GStreamer 1.22 or later: {error}. On Debian or Ubuntu, install gstreamer1.0-plugins-base, "
+        f"gpuvision needs GStreamer 1.22 or later: {_error}. On Debian or Ubuntu, install gstreamer1.0-plugins-base, "
         "gstreamer1.0-plugins-good, gstreamer1.0-plugins-bad and gstreamer1.0-libav."
-    ) from error
+    ) from _error
 
 __all__ = [
     "Batch",

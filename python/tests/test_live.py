@@ -91,6 +91,8 @@ def test_a_source_that_never_starts_does_not_keep_a_file_from_ending(clip):
 
 
 def test_a_wait_lets_other_threads_run_and_ends_on_ctrl_c_or_close():
+    # A process that a script starts in the background ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     video = gpuvision.open(SILENT, timeout=float("inf"))
     threading.Timer(0.2, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):

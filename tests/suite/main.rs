@@ -1,7 +1,7 @@
 //! The elements, tested from outside.
 //!
-//! They run on the device that `GST_GPUVISION_DEVICE` names. `scripts/test` runs the suite twice,
-//! once with the device simulating one with the other kind of memory.
+//! They run on the device that `GST_GPUVISION_DEVICE` names. `scripts/test` runs a part of them again with
+//! that device simulating a GPU.
 
 #[allow(dead_code)]
 #[path = "../support/mod.rs"]
