@@ -79,7 +79,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
 
     source in = found_source;
     in.levels = parameters.levels;
-    const target out = target_of(out_buffer, p, tile, staging);
+    target out;
+    find_target(&out, out_buffer, p, tile, staging);
     const int column = get_local_id(0) * LANES;
     NO_UNROLL for (int top = 0; top < p->tile_height && tile.top + top < out.rows.end; top += GROUP_Y) {
         const int row = top + get_local_id(1);

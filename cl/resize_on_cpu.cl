@@ -207,7 +207,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
             }
         }
         if (task_of(p) != MAKE_TILE && shows_picture(p, tile)) exchange_slice_sums(sums, slice_sums, p, tile);
-        const target out = target_of(out_buffer, p, tile, 0);
+        target out;
+        find_target(&out, out_buffer, p, tile, 0);
         for (int row = 0; (tile.top + row) * FIELDS < out.rows.end; row += BLOCK_ROWS)
             write_columns(&out, sums, p, &parameters, tile, (range){0, out.width - tile.left}, row);
     }

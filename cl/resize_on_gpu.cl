@@ -168,7 +168,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     if (task_of(p) != MAKE_TILE && shows_picture(p, tile)) exchange_slice_sums(sums, slice_sums, p, tile);
     barrier(CLK_LOCAL_MEM_FENCE);
     // Each work-item writes one block.
-    const target out = target_of(out_buffer, p, tile, chunk);
+    target out;
+    find_target(&out, out_buffer, p, tile, chunk);
     const int column = get_local_id(0) * LANES;
     write_columns(&out, sums, p, &parameters, tile, (range){column, column + LANES}, get_local_id(1) * BLOCK_ROWS);
 }

@@ -267,13 +267,13 @@ INLINE source source_of(source_buffers buffers, const picture *p) {
 
 // The output frame, cut off at the tile's right and lower edges so that the writer stores nothing beyond them.
 // A group that filters a slice has no rows to write at all.
-INLINE target target_of(global uchar *out_buffer, const picture *p, tile_place tile, local void *staging) {
+// It is not returned, because Oclgrind cannot run what the compiler makes of that.
+INLINE void find_target(target *out, global uchar *out_buffer, const picture *p, tile_place tile, local void *staging) {
     const frame_layout layout = p->out;
     const range rows = p->rows;
-    target out = target_in(out_buffer, layout, rows, staging);
-    out.width = min(out.width, tile.left + p->tile_width);
-    out.rows.end = task_of(p) == FILTER_SLICE ? 0 : min(out.rows.end, (tile.top + p->tile_height) * FIELDS);
-    return out;
+    *out = target_in(out_buffer, layout, rows, staging);
+    out->width = min(out->width, tile.left + p->tile_width);
+    out->rows.end = task_of(p) == FILTER_SLICE ? 0 : min(out->rows.end, (tile.top + p->tile_height) * FIELDS);
 }
 
 // write_columns() converts and writes a range of the tile's columns, in the block that starts at the tile's `row`.
