@@ -75,13 +75,6 @@ impl SourceMap {
         (self.xx * x + self.xy * y + self.x0, self.yx * x + self.yy * y + self.y0)
     }
 
-    /// The upright box around where a box came from. Both have their left, top, right and bottom edges.
-    pub fn apply_to_box(&self, [left, top, right, bottom]: [f64; 4]) -> [f64; 4] {
-        let [[xs, ys], [other_xs, other_ys]] =
-            [[top, bottom], [bottom, top]].map(|rows| self.apply_to_edges([[left, right], rows]));
-        [xs[0].min(other_xs[0]), ys[0].min(other_ys[0]), xs[1].max(other_xs[1]), ys[1].max(other_ys[1])]
-    }
-
     /// Composes two maps. If this one leads from C to B and `earlier` from B to A, the result leads from C to A.
     pub(crate) fn then(&self, earlier: &Self) -> Self {
         let linear = Self { x0: 0.0, y0: 0.0, ..*earlier };

@@ -87,8 +87,8 @@ impl Frame {
     pub fn regions(&self) -> Vec<Region> {
         let to_upright = self.to_stored.inverse();
         let described = |region: metas::Region| {
-            let [[left, right], [top, bottom]] = region.edges;
-            let corners = to_upright.apply_to_box([left, top, right, bottom]);
+            let [[left, right], [top, bottom]] = to_upright.apply_to_edges(region.edges);
+            let corners = [left, top, right, bottom];
             Region { label: region.label().into_owned(), corners, id: region.id(), parameters: region.parameters() }
         };
         metas::Region::all_on(&self.buffer).map(described).collect()
