@@ -151,6 +151,14 @@ def test_bad_files_among_good_ones_each_raise_once_with_their_name(clip, tmp_pat
         assert re.search(cause, error), error
 
 
+def test_a_truncated_file_raises_however_early_its_demuxer_finds_out(clip, tmp_path):
+    """`decodebin` drops an error that comes while it is still starting the demuxer."""
+    good = clip("good.mp4", count=1)
+    (tmp_path / "truncated.mp4").write_bytes(good.read_bytes()[:900])
+    frames, errors = frames_and_errors(gpuvision.open([tmp_path / "truncated.mp4", good] * 200))
+    assert (len(frames), len(errors)) == (200, 200)
+
+
 def test_file_names_are_only_ever_names(clip, tmp_path, monkeypatch):
     names = ["a b.mp4", 'it\'s "quoted".mp4', "x ! fakesink.mp4", "100% #1?.mp4", "12:30.mp4", "Ünï.mp4", "\udcff.mp4"]
     paths = [clip(name, count=1) for name in names]

@@ -66,6 +66,7 @@ impl Decoding {
             gst::BusSyncReply::Drop
         });
         let (front, decoder) = decoder_for(&self.source)?;
+        watch.overhear_demuxers_in(&self.pipeline);
         let back: Vec<_> = filter_of(options)?.into_iter().chain([sink_for(watch, processor)]).collect();
         self.pipeline.add(&front)?;
         self.pipeline.add_many(&back)?;

@@ -1,7 +1,9 @@
 //! What a pipeline's bus messages mean for its source, in words that say what to do.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use gst::prelude::*;
 use parking_lot::Mutex;
 
 use super::inbox::Slot;
@@ -23,6 +25,29 @@ pub struct Watch {
 impl Watch {
     pub fn new(slot: Slot) -> Self {
         Self { slot, has_frames: false.into(), missing_plugin: Mutex::default(), warning: Mutex::default() }
+    }
+
+    /// Takes the errors of demuxers and parsers straight from them, as they join the pipeline.
+    ///
+    /// `decodebin` discards an element's errors until shortly after it has started that element. A demuxer reads a file
+    /// in a thread of its own, so it can find the file truncated within that time, and the pipeline then never ends.
+    pub fn overhear_demuxers_in(self: &Arc<Self>, pipeline: &gst::Pipeline) {
+        let watch = self.clone();
+        pipeline.connect_deep_element_added(move |_, _, element| {
+            let kinds = gst::ElementFactoryType::DEMUXER | gst::ElementFactoryType::PARSER;
+            let is_demuxer = element.factory().is_some_and(|factory| factory.has_type(kinds));
+            let Some(parents_bus) = element.bus().filter(|_| is_demuxer) else { return };
+            let (watch, bus, starting_thread) = (watch.clone(), gst::Bus::new(), std::thread::current().id());
+            bus.set_sync_handler(move |_, message| {
+                // After an error in the thread that starts the element, `decodebin` rightly tries another element.
+                if message.type_() == gst::MessageType::Error && std::thread::current().id() != starting_thread {
+                    watch.handle(message);
+                }
+                let _ = parents_bus.post(message.clone());
+                gst::BusSyncReply::Drop
+            });
+            element.set_bus(Some(&bus));
+        });
     }
 
     pub fn handle(&self, message: &gst::Message) {
