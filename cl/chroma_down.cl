@@ -39,6 +39,8 @@ typedef struct {
 // The lanes from `count` on lie beyond the row's end. They get the value of the last one within it.
 INLINE vfloat repeat_edge(vfloat v, int count) {
     if (count >= LANES) return v;
+    // A GPU would have to go through memory for a lane whose number is not a constant.
+    if (ON_CPU) return lane_numbers() < count ? v : (vfloat)as_float(lane_of(as_vint(v), count - 1));
     int_lanes lanes = {as_vint(v)};
     UNROLL for (int i = 1; i < LANES; i++) lanes.lane[i] = i < count ? lanes.lane[i] : lanes.lane[i - 1];
     return as_vfloat(lanes.all);

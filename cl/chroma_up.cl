@@ -27,6 +27,20 @@ INLINE int plane_row(int row, int last, int field, int rows) {
     return FIELDS == 1 || y < rows ? y : max(y - FIELDS, 0);
 }
 
+// `at` has channel c's samples for the vector at column x.
+INLINE neighbours chroma_neighbours(const source *in, vint at, int c, int x, int y) {
+    if (in->is_inner) {
+        ints before, after;
+        read_lanes(&before, in, 1 << c, x - IN_SUB_X, y, every_pixel());
+        read_lanes(&after, in, 1 << c, x + IN_SUB_X, y, every_pixel());
+        return (neighbours){before.c[c], at, after.c[c]};
+    }
+    const int first = (uint)x / IN_SUB_X, last = (uint)(in->width - 1) / IN_SUB_X;
+    const int left = read_sample(in, c, max(first - 1, 0), y);
+    const int right = read_sample(in, c, min(first + LANES / IN_SUB_X, last), y);
+    return with_neighbours(left, at, right, IN_SUB_X, last + 1 - first);
+}
+
 // Row y of the chroma planes, interpolated horizontally.
 INLINE ints read_chroma_row(const source *in, int x, int y, int filter) {
     ints row;
@@ -39,10 +53,7 @@ INLINE ints read_chroma_row(const source *in, int x, int y, int filter) {
             row.c[c] *= up_gain(IN_SUB_X);
             continue;
         }
-        const int first = (uint)x / IN_SUB_X, last = (uint)(in->width - 1) / IN_SUB_X;
-        const int left = read_sample(in, c, max(first - 1, 0), y);
-        const int right = read_sample(in, c, min(first + LANES / IN_SUB_X, last), y);
-        const neighbours near = with_neighbours(left, row.c[c], right, IN_SUB_X, last + 1 - first);
+        const neighbours near = chroma_neighbours(in, row.c[c], c, x, y);
         const vint other = distance < 0 ? near.before : distance > 0 ? near.after : near.at;
         // At a distance of 0 `other` is the sample itself, so any weight serves. One weight for all lanes is faster.
         const vint weight = filter == COSITED && IN_SUB_X == 2 ? (vint)2 : MAX(distance, -distance);
@@ -51,8 +62,7 @@ INLINE ints read_chroma_row(const source *in, int x, int y, int filter) {
     return row;
 }
 
-// Fills `block` with the vectors at column x of the field's rows, from row `top - ROWS_ABOVE` on.
-INLINE void read_block(ints *block, const source *in, int x, int top, int field, int filter_x, int filter_y) {
+INLINE void interpolate_block(ints *block, const source *in, int x, int top, int field, int filter_x, int filter_y) {
     const int last = rows_in_field(in->height, field) - 1;
 #if IN_SUB_X > 1
     ints chroma[CHROMA_ROWS];
@@ -85,4 +95,15 @@ INLINE void read_block(ints *block, const source *in, int x, int top, int field,
     UNROLL for (int i = 1; i < BLOCK_ROWS; i++)
         if (top + i > last) block[ROWS_ABOVE + i] = block[ROWS_ABOVE + i - 1];
 #endif
+}
+
+// Fills `block` with the vectors at column x of the field's rows, from row `top - ROWS_ABOVE` on.
+INLINE void read_block(ints *block, const source *in, int x, int top, int field, int filter_x, int filter_y) {
+    if (IN_SUB_X > 1 && is_inner_vector(in, x)) {
+        source inner = *in;
+        inner.is_inner = true;
+        interpolate_block(block, &inner, x, top, field, filter_x, filter_y);
+    } else {
+        interpolate_block(block, in, x, top, field, filter_x, filter_y);
+    }
 }

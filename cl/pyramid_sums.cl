@@ -29,6 +29,9 @@ typedef WIDE(SUM) vsum;
 #define as_sum JOIN(as_, SUM)
 #define as_vsum WIDE(as_sum)
 
+// The filter 1 4 6 4 1.
+INLINE vsum five_taps(const vsum *v) { return WEIGH(vsum, v[2], 6, WEIGH(vsum, v[1] + v[3], 4, v[0] + v[4])); }
+
 INLINE bool holds_two_channels(int s) { return s + SUMS < IN_CHANNELS; }
 
 // What these pixels add to sum s.

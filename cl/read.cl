@@ -14,6 +14,7 @@
 //   IN_SHIFT(c), IN_BITS(c)    the sample's place within its unit
 //   IN_LEAD(plane)             the channel whose samples set the length of the plane's rows: chroma, if it has any
 //   IN_SUB_X, IN_SUB_Y         the chroma subsampling
+//   IN_PLAIN_ROWS              1 if the reader is that of read_rows.cl
 //   IN_ALIGN                   4 or 16 if every row starts at a multiple of that, and a vector may be read past a
 //                              row's end. 1 if neither is promised.
 //   SOURCE_BUFFERS             how many buffers the kernel takes its input from
@@ -46,6 +47,8 @@ typedef struct {
     int width, height, chroma_rows, chroma_bytes;
     // The converting kernels set these.
     sensor_levels levels;
+    // Set only in a copy that is used for inner vectors, so that their loads need no check. See is_inner_vector().
+    bool is_inner;
 } source;
 
 INLINE source source_in(source_buffers buffers, frame_layout layout) {
@@ -65,6 +68,12 @@ INLINE int in_pixels_per_sample(int c) { return is_chroma(c) ? IN_SUB_X : 1; }
 
 INLINE global const uchar *in_row(const source *in, int plane, int y) {
     return in->plane[plane] + (long)y * in->stride[plane];
+}
+
+// Whether the vector at column x has a whole vector of the row on either side. A CPU reads those vectors in a simpler
+// way, with no care for the row's ends. A GPU would gain nothing, since its work-items would then wait for each other.
+INLINE bool is_inner_vector(const source *in, int x) {
+    return ON_CPU && IN_PLAIN_ROWS && x >= LANES && x + 2 * LANES <= in->width;
 }
 
 // Which pixels of a row go into a vector: lane i gets pixel x + (i * stride + start) / repeats.

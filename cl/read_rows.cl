@@ -9,11 +9,9 @@ INLINE void load_pixels(loaded_units *to, const source *in, int plane, int x, in
     const int start = (uint)x / macropixel_width * macropixel_bytes, bytes = pixels / macropixel_width * macropixel_bytes;
     const int row_bytes = (uint)(in->width + macropixel_width - 1) / macropixel_width * macropixel_bytes;
     global const uchar *from = in_row(in, plane, y) + start;
-    // With four or more bytes a pixel a CPU would mostly wait for memory, so it asks for these columns eight rows ahead.
-    if (macropixel_bytes >= 4 * macropixel_width)
-        UNROLL for (int line = 0; line < 8; line++)
-            if (64 * line < bytes) prefetch_line(from + 64 * line + 8l * in->stride[plane]);
-    load_bytes(to, from, bytes, row_bytes - start);
+    // With four or more bytes a pixel a CPU would mostly wait for memory.
+    if (macropixel_bytes >= 4 * macropixel_width) prefetch_below(from, bytes, in->stride[plane]);
+    load_bytes(to, from, bytes, in->is_inner ? bytes : row_bytes - start);
 }
 
 // Channel c's samples, from the units that hold them.

@@ -7,8 +7,9 @@
 enum {
     // A chunk has this many columns of a band, which a pass's channels share.
     CHUNK_COLUMNS = 768,
-    // The vertical filter takes this many vectors at a time, so that they share each weight that is loaded.
-    VECTORS_TOGETHER = 2,
+    // A loop over taps is short, so each makes several sums at once: this many vectors of a row, or columns of a band.
+    MOST_VECTORS_TOGETHER = 4,
+    COLUMNS_TOGETHER = 4,
     LONGEST_SIDE = (MAX(MOST_COLUMNS, MOST_ROWS) + LANES - 1) / LANES * LANES,
     MOST_WEIGHTS = 8192,
 };
@@ -35,7 +36,10 @@ INLINE float scaled_weight(const tap_table *table, global const float2 *shapes, 
     return weight_at(&table->along.axis.filter, shapes, table->taps[sample].distance + tap) * table->taps[sample].scale;
 }
 
-INLINE void tabulate(tap_table *table, tile_axis along, global const float2 *shapes) {
+// The horizontal filter is faster if all samples have as many taps, so there the shorter ones are padded with weights
+// of 0. That is not done for floats, since 0 times an infinity is NaN.
+INLINE void tabulate(tap_table *table, tile_axis along, global const float2 *shapes, bool is_horizontal) {
+    const bool is_padded = is_horizontal && !IN_FLOAT;
     const int count = count_of(along.samples);
     int width = 0;
     table->along = along;
@@ -45,9 +49,15 @@ INLINE void tabulate(tap_table *table, tile_axis along, global const float2 *sha
         width = max(width, table->taps[i].count);
     }
     table->width = count * width <= MOST_WEIGHTS ? width : 0;
-    NO_UNROLL for (int i = 0; i < count && table->width; i++)
-        NO_UNROLL for (int tap = 0; tap < table->taps[i].count; tap++)
-            table->weights[i * width + tap] = scaled_weight(table, shapes, i, tap);
+    NO_UNROLL for (int i = 0; i < count && table->width; i++) {
+        taps *t = &table->taps[i];
+        const int first = is_padded ? clamp(t->first, table->inputs.first, table->inputs.end - width) : t->first;
+        NO_UNROLL for (int tap = 0; tap < width; tap++) {
+            const int own = first + tap - t->first;
+            table->weights[i * width + tap] = own >= 0 && own < t->count ? scaled_weight(table, shapes, i, own) : 0.0f;
+        }
+        if (is_padded) t->first = first, t->count = width;
+    }
 }
 
 // Points at `count` weights of a sample, from its tap `first` on. `spare` has room for them if they are not in the table.
@@ -59,15 +69,24 @@ INLINE const float *weights_of(const tap_table *table, global const float2 *shap
 }
 
 // Transposes LANES vectors, and stores the first `count` of the result `spacing` vectors apart. `to` may be `from`.
-// Each round moves one bit of a lane's number into its vector's, so a CPU's 16 lanes take four. Unrolled, the rounds
-// compile to far more shuffles.
+// Two rounds transpose each square of 4 x 4 floats, and two more move whole squares, since CPUs have a quick
+// instruction for each of those. Unrolled, the rounds compile to far more shuffles.
 INLINE void transpose(vfloat *to, int spacing, const vfloat *from, int count) {
+    const vuint lane = as_vuint(lane_numbers());
+    const vuint interleaved = lane % 2 * LANES + lane / 4 * 4 + lane % 4 / 2, even_fours = lane / 4 * 8 + lane % 4;
     vfloat v[LANES], next[LANES];
     UNROLL for (int i = 0; i < LANES; i++) v[i] = from[i];
-    NO_UNROLL for (int round = 0; round < 4; round++) {
-        UNROLL for (int i = 0; i < LANES / 2; i++) {
-            next[i] = shuffle2(v[2 * i], v[2 * i + 1], as_vuint(2 * lane_numbers()));
-            next[i + LANES / 2] = shuffle2(v[2 * i], v[2 * i + 1], as_vuint(2 * lane_numbers() + 1));
+    NO_UNROLL for (int round = 0; round < 2; round++) {
+        UNROLL for (int i = 0; i < LANES; i++) {
+            const int first = i / 4 * 4 + i % 4 / 2;
+            next[i] = shuffle2(v[first], v[first + 2], interleaved + i % 2 * 2);
+        }
+        UNROLL for (int i = 0; i < LANES; i++) v[i] = next[i];
+    }
+    NO_UNROLL for (int round = 0; round < 2; round++) {
+        UNROLL for (int i = 0; i < LANES; i++) {
+            const int first = i % 8 / 4 * 8 + i % 4;
+            next[i] = shuffle2(v[first], v[first + 4], even_fours + i / 8 * 4);
         }
         UNROLL for (int i = 0; i < LANES; i++) v[i] = next[i];
     }
@@ -75,46 +94,70 @@ INLINE void transpose(vfloat *to, int spacing, const vfloat *from, int count) {
         if (i < count) to[i * spacing] = v[i];
 }
 
-// A tile's rows are too short for a CPU's own prefetching, so this asks for some columns of a range of rows.
-INLINE void prefetch_rows(const source *in, int pass, range columns, range rows) {
+// A tile's rows are too short for a CPU's own prefetching. This asks for `count` samples of row y, from sample x on.
+INLINE void prefetch_samples(const source *in, int pass, int x, int count, int y) {
     UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
         const bool plane_is_done = rank_in(pass, c) > 0 && IN_PLANE(c) == IN_PLANE(c - 1);
         if (!has_channel(channels_of(pass), c) || plane_is_done) continue;
         const int sample_bytes = IN_STEP(c) * IN_UNIT_BYTES;
-        NO_UNROLL for (int y = rows.first; y < rows.end; y++)
-            NO_UNROLL for (int at = columns.first * sample_bytes & -64; at < columns.end * sample_bytes; at += 64)
-                prefetch_line(in_row(in, IN_PLANE(c), y * FIELDS) + at);
+        UNROLL for (int line = 0; line < 16; line++)
+            if (64 * line < count * sample_bytes) prefetch_line(in_row(in, IN_PLANE(c), y * FIELDS) + x * sample_bytes + 64 * line);
     }
 }
 
 INLINE int chunk_width(int pass) { return CHUNK_COLUMNS / popcount(channels_of(pass)); }
+
+// The taps of one row of a band, or some of them.
+typedef struct {
+    range rows;
+    const float *weights;
+    // Whether earlier taps of the row are already in its sums.
+    bool continues;
+    // The input row to prefetch, counted from the one being read.
+    int rows_ahead;
+} weighted_rows;
+
+// Filters `vectors` neighbouring vectors of a row, from column x on. In `to`, the band's LANES rows of each vector lie
+// together, ready to be transposed in place.
+INLINE void filter_vectors(vfloat *to, int vectors, const source *in, const picture *p, int pass, int x, const weighted_rows *t) {
+    floats sums[MOST_VECTORS_TOGETHER] = {{{0}}};
+    NO_UNROLL for (int tap = 0; tap < count_of(t->rows); tap++) {
+        const int y = t->rows.first + tap;
+        prefetch_samples(in, pass, x, vectors * LANES, y + t->rows_ahead);
+        UNROLL for (int i = 0; i < MOST_VECTORS_TOGETHER; i++)
+            if (i < vectors) add_weighted(&sums[i], read_for_filter(in, p, pass, x + i * LANES, y), t->weights[tap], pass);
+    }
+    UNROLL for (int i = 0; i < MOST_VECTORS_TOGETHER; i++)
+        UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
+            if (i >= vectors || !has_channel(channels_of(pass), c)) continue;
+            vfloat *sum = to + rank_in(pass, c) * chunk_width(pass) + i * LANES;
+            *sum = t->continues ? *sum + sums[i].c[c] : sums[i].c[c];
+        }
+}
 
 // Filters some `columns` of the input for the band from the tile's sample `top` on, and leaves them transposed in
 // `chunk`: one vector for each column, first for one channel and then for the next.
 INLINE void filter_vertically(vfloat *chunk, const source *in, const picture *p, global const float2 *shapes, int pass,
                               const direction *down, int top, range columns) {
     float spare[CHUNK_COLUMNS];
+    source inner = *in;
+    inner.is_inner = true;
+    // Vectors are taken together where they lie wholly within the row.
+    const int together = popcount(channels_of(pass)) > 2 ? MOST_VECTORS_TOGETHER / 2 : MOST_VECTORS_TOGETHER;
+    const int samples_in_row = pass == CHROMA_PASS ? in->width / IN_SUB_X : in->width;
+    const int inner_end = min((columns.end + LANES - 1) & -LANES, samples_in_row);
     NO_UNROLL for (int row = 0; row < min(LANES, down->count - top); row++) {
         const taps t = down->table->taps[top + row];
         // Only a very long filter takes more than one round, since `spare` holds just so many weights.
         NO_UNROLL for (int done = 0; done == 0 || done < t.count; done += CHUNK_COLUMNS) {
-            const int count = min(t.count - done, (int)CHUNK_COLUMNS);
-            const float *weights = weights_of(down->table, shapes, top + row, done, count, spare);
-            NO_UNROLL for (int x = 0; x < count_of(columns); x += VECTORS_TOGETHER * LANES) {
-                floats sums[VECTORS_TOGETHER] = {{{0}}};
-                NO_UNROLL for (int tap = 0; tap < count; tap++)
-                    UNROLL for (int i = 0; i < VECTORS_TOGETHER; i++) {
-                        const floats samples = read_for_filter(in, p, pass, columns.first + x + i * LANES, t.first + done + tap);
-                        add_weighted(&sums[i], samples, weights[tap], pass);
-                    }
-                // The band's LANES rows of each vector lie together, ready to be transposed in place.
-                UNROLL for (int i = 0; i < VECTORS_TOGETHER; i++)
-                    UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
-                        if (!has_channel(channels_of(pass), c)) continue;
-                        vfloat *to = chunk + rank_in(pass, c) * chunk_width(pass) + x + i * LANES + row;
-                        *to = done == 0 ? sums[i].c[c] : *to + sums[i].c[c];
-                    }
-            }
+            const range rows = {t.first + done, t.first + min(t.count, done + CHUNK_COLUMNS)};
+            const float *weights = weights_of(down->table, shapes, top + row, done, count_of(rows), spare);
+            const weighted_rows part = {rows, weights, done > 0, down->table->along.axis.step < 0 ? -LANES : LANES};
+            int x = columns.first;
+            NO_UNROLL for (; IN_PLAIN_ROWS && x + together * LANES <= inner_end; x += together * LANES)
+                filter_vectors(chunk + (x - columns.first) + row, together, &inner, p, pass, x, &part);
+            NO_UNROLL for (; x < columns.end; x += LANES)
+                filter_vectors(chunk + (x - columns.first) + row, 1, in, p, pass, x, &part);
         }
     }
     NO_UNROLL for (int rank = 0; rank < popcount(channels_of(pass)); rank++)
@@ -124,24 +167,62 @@ INLINE void filter_vertically(vfloat *chunk, const source *in, const picture *p,
         }
 }
 
-// Adds to each column of the band those of its horizontal taps that lie in the chunk, which holds `columns` of the input.
+// The pass's channels of one column of a chunk.
+INLINE floats column_at(const vfloat *column, int pass) {
+    floats samples = {{0}};
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+        if (has_channel(channels_of(pass), c)) samples.c[c] = column[rank_in(pass, c) * chunk_width(pass)];
+    return samples;
+}
+
+// Makes COLUMNS_TOGETHER columns of the band from column i on. Their taps are padded, and all lie in the chunk.
+INLINE void filter_whole_columns(vfloat (*band)[LONGEST_SIDE], const vfloat *chunk, int pass, const tap_table *table,
+                                 int i, range columns) {
+    floats sums[COLUMNS_TOGETHER] = {{{0}}};
+    NO_UNROLL for (int tap = 0; tap < table->width; tap++)
+        UNROLL for (int n = 0; n < COLUMNS_TOGETHER; n++) {
+            const vfloat *column = chunk + (table->taps[i + n].first - columns.first);
+            const float *weights = table->weights + (i + n) * table->width;
+            add_weighted(&sums[n], column_at(column + tap, pass), weights[tap], pass);
+        }
+    UNROLL for (int n = 0; n < COLUMNS_TOGETHER; n++)
+        UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+            if (has_channel(channels_of(pass), c)) band[c][i + n] = sums[n].c[c];
+}
+
+// Adds to column i of the band those of its taps that lie in the chunk.
+INLINE void filter_part_of_column(vfloat (*band)[LONGEST_SIDE], const vfloat *chunk, global const float2 *shapes, int pass,
+                                  const tap_table *table, int i, range columns, bool is_first_chunk) {
+    float spare[CHUNK_COLUMNS];
+    const taps t = table->taps[i], here = taps_within(t, columns);
+    const float *weights = weights_of(table, shapes, i, here.first - t.first, here.count, spare);
+    const bool has_begun = !is_first_chunk && t.first < columns.first;
+    floats sum = {{0}};
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+        if (has_begun && has_channel(channels_of(pass), c)) sum.c[c] = band[c][i];
+    NO_UNROLL for (int tap = 0; tap < here.count; tap++)
+        add_weighted(&sum, column_at(chunk + (here.first - columns.first) + tap, pass), weights[tap], pass);
+    UNROLL for (int c = 0; c < IN_CHANNELS; c++)
+        if (has_channel(channels_of(pass), c)) band[c][i] = sum.c[c];
+}
+
+// Filters the band's columns as far as their taps lie in the chunk, which holds `columns` of the input.
 INLINE void filter_horizontally(vfloat (*band)[LONGEST_SIDE], const vfloat *chunk, global const float2 *shapes, int pass,
                                 const direction *across, range columns, bool is_first_chunk) {
-    const int channels = channels_of(pass);
-    float spare[CHUNK_COLUMNS];
-    NO_UNROLL for (int i = 0; i < across->count; i++) {
-        const taps t = across->table->taps[i];
-        const int first = max(t.first, columns.first), count = min(t.first + t.count, columns.end) - first;
-        const float *weights = weights_of(across->table, shapes, i, first - t.first, count, spare);
-        const vfloat *column = chunk + (first - columns.first);
-        vfloat sum[4];
-        UNROLL for (int c = 0; c < IN_CHANNELS; c++) sum[c] = is_first_chunk || !has_channel(channels, c) ? 0.0f : band[c][i];
-        NO_UNROLL for (int tap = 0; tap < count; tap++)
-            UNROLL for (int c = 0; c < IN_CHANNELS; c++)
-                if (has_channel(channels, c))
-                    sum[c] = multiply_add(column[rank_in(pass, c) * chunk_width(pass) + tap], (vfloat)weights[tap], sum[c]);
-        UNROLL for (int c = 0; c < IN_CHANNELS; c++)
-            if (has_channel(channels, c)) band[c][i] = sum[c];
+    const tap_table *table = across->table;
+    NO_UNROLL for (int i = 0; i < across->count; i += COLUMNS_TOGETHER) {
+        const int end = min(i + COLUMNS_TOGETHER, across->count);
+        if (!IN_FLOAT && table->width && end - i == COLUMNS_TOGETHER) {
+            const int a = table->taps[i].first, b = table->taps[end - 1].first;
+            const range needed = {min(a, b), max(a, b) + table->width};
+            if (needed.end <= columns.first || needed.first >= columns.end) continue;
+            if (needed.first >= columns.first && needed.end <= columns.end) {
+                filter_whole_columns(band, chunk, pass, table, i, columns);
+                continue;
+            }
+        }
+        NO_UNROLL for (int n = i; n < end; n++)
+            filter_part_of_column(band, chunk, shapes, pass, table, n, columns, is_first_chunk);
     }
 }
 
@@ -164,12 +245,9 @@ INLINE void filter_pass(float *sums, band_space *space, const source *in, const 
     // Even an empty slice takes one chunk, which sets its sums to 0.
     const int first = min(inputs.first, inputs.end - 1) & -LANES;
     NO_UNROLL for (int top = 0; top < down->count; top += LANES) {
-        const int next_band = down->table->along.samples.first + top + LANES;
-        const range next_rows = inputs_of(&down->table->along.axis, (range){next_band, next_band + LANES});
         NO_UNROLL for (int start = first; start < inputs.end; start += chunk_width(pass)) {
             const range columns = {start, min(start + chunk_width(pass), inputs.end)};
             filter_vertically(space->chunk, in, p, shapes, pass, down, top, columns);
-            if (task_of(p) == MAKE_TILE) prefetch_rows(in, pass, columns, next_rows);
             filter_horizontally(space->band, space->chunk, shapes, pass, across, columns, start == first);
         }
         NO_UNROLL for (int c = 0; c < IN_CHANNELS; c++)
@@ -194,11 +272,11 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
     // The work-item's tiles lie one below the other, so they share the taps of their columns.
     tile_place tile = first_tile(p);
     NO_UNROLL for (int pass = 0; pass < PASSES && task_of(p) != ADD_SLICES; pass++)
-        tabulate(&column_taps[pass], columns_of(p, tile, pass), shapes);
+        tabulate(&column_taps[pass], columns_of(p, tile, pass), shapes, !p->swaps_axes);
 
     NO_UNROLL for (int n = 0; n < p->tiles_per_group && tile.top * FIELDS < p->rows.end; n++, tile.top += p->tile_height) {
         if (task_of(p) != ADD_SLICES && shows_picture(p, tile)) {
-            NO_UNROLL for (int pass = 0; pass < PASSES; pass++) tabulate(&row_taps[pass], rows_of(p, tile, pass), shapes);
+            NO_UNROLL for (int pass = 0; pass < PASSES; pass++) tabulate(&row_taps[pass], rows_of(p, tile, pass), shapes, p->swaps_axes);
             UNROLL for (int pass = 0; pass < PASSES; pass++) {
                 const direction along_x = {&column_taps[pass], count_of(column_taps[pass].along.samples), 1};
                 const direction along_y = {&row_taps[pass], count_of(row_taps[pass].along.samples), pitch_of(pass)};

@@ -148,6 +148,12 @@ INLINE void prefetch_line(global const uchar *address) {
 #endif
 }
 
+// Asks for the bytes that lie eight rows below these. `bytes` is a constant of at most 512.
+INLINE void prefetch_below(global const uchar *address, int bytes, int stride) {
+    UNROLL for (int line = 0; line < 8; line++)
+        if (64 * line < bytes) prefetch_line(address + 64 * line + 8l * stride);
+}
+
 // The columns that this work-item makes of each of its rows, a vector at a time.
 //
 // On a CPU that is the whole row. On a GPU it is one vector, so a loop over the range runs exactly once. That vector

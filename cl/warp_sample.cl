@@ -3,7 +3,6 @@
 //
 // The host defines:
 //   IN_SITE_X, IN_SITE_Y   how far a chroma sample lies past the first pixel that it covers
-//   IN_PLAIN_ROWS          1 if the reader is that of read_rows.cl
 
 // These are `Taps` in src/ops/convert/warp/parameters.rs.
 enum { ONE_TAP, TRIANGLE, CATMULL_ROM };

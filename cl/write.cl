@@ -66,15 +66,26 @@ INLINE void store_units(const units_to_store *units, const target *out, int plan
     // In store_staged(), a work-item also stores bytes of its neighbours, up to GROUP_X * bytes before its own. A row
     // that does not exist must have no room for those either.
     const int room = row_exists ? row_bytes - start : -GROUP_X * bytes;
-    store_bytes(out->plane[plane] + (long)y * out->stride[plane] + start, units, bytes, room, out->staging);
+    global uchar *to = out->plane[plane] + (long)y * out->stride[plane] + start;
+    // A CPU has to read a cache line before it can store to it.
+    prefetch_below(to, bytes, out->stride[plane]);
+    store_bytes(to, units, bytes, room, out->staging);
 }
 
 // Whether channels a and b lie in the same unit, as the three of RGB16 do.
 INLINE bool share_a_unit(int a, int b) { return OUT_PLANE(a) == OUT_PLANE(b) && OUT_OFFSET(a) == OUT_OFFSET(b); }
 
-// The samples must be within their range. A subsampled channel is taken from the first lane that its sample covers.
-INLINE void write_plane(const target *out, const ints *pixels, int plane, int x, int y, bool row_exists) {
-    units_to_store laid_out = {{0}};
+// Lays out pixels of three bytes, as in RGB. A CPU moves words between lanes much faster than bytes. So each pixel
+// becomes a word, and each word of the row is then joined from the end of one pixel and the start of the next.
+INLINE void put_three_byte_pixels(units_to_store *to, const ints *pixels) {
+    vint joined = 0;
+    UNROLL for (int c = 0; c < 3; c++) joined |= pixels->c[c] << 8 * OUT_OFFSET(c);
+    const vint first_byte = 4 * lane_numbers(), skipped_bits = first_byte % 3 * 8;
+    const vuint pixel = as_vuint(first_byte / 3);
+    *(vint *)to = shuffle(joined, pixel) >> skipped_bits | shuffle(joined, pixel + 1) << (24 - skipped_bits);
+}
+
+INLINE void put_channels(units_to_store *to, const ints *pixels, int plane) {
     UNROLL for (int c = 0; c < OUT_CHANNELS; c++) {
         // Channels that share a unit are put in together, when the first of them comes up.
         bool is_first = OUT_PLANE(c) == plane;
@@ -85,8 +96,16 @@ INLINE void write_plane(const target *out, const ints *pixels, int plane, int x,
             units |= samples << OUT_SHIFT(other);
             is_first &= other >= c;
         }
-        if (is_first) put_units(&laid_out, units, OUT_OFFSET(c), OUT_STEP(c), out_pixels_per_sample(c));
+        if (is_first) put_units(to, units, OUT_OFFSET(c), OUT_STEP(c), out_pixels_per_sample(c));
     }
+}
+
+// The samples must be within their range. A subsampled channel is taken from the first lane that its sample covers.
+INLINE void write_plane(const target *out, const ints *pixels, int plane, int x, int y, bool row_exists) {
+    units_to_store laid_out = {{0}};
+    const bool has_three_byte_pixels = OUT_UNIT_BYTES == 1 && OUT_PLANES == 1 && OUT_SUB_X == 1 && OUT_STEP(0) == 3;
+    if (ON_CPU && has_three_byte_pixels) put_three_byte_pixels(&laid_out, pixels);
+    else put_channels(&laid_out, pixels, plane);
     store_units(&laid_out, out, plane, x, y, row_exists);
 }
 

@@ -9,6 +9,7 @@ use crate::support::light::{self, BT709, BT2020, Curve, Space};
 use crate::support::mosaic::demosaiced;
 use crate::support::picture::{Grid, Picture, assert_close, assert_equal};
 use crate::support::scale::assert_scaled;
+use crate::support::spec::Model;
 
 const BAND: usize = 16;
 
@@ -21,6 +22,20 @@ fn lower(picture: &[Grid]) -> Picture {
     picture.iter().map(|grid| grid.part(0..grid.width, grid.height / 2..grid.height)).collect()
 }
 
+fn floats_of(width: usize, height: usize) -> Frame {
+    Frame::blank(&crate::support::frame::caps("RGB_F32LE", width, height))
+}
+
+/// From HDR10 as float RGB to the output's format.
+fn tone_mapped(hdr: &Picture, output: &Frame) -> Picture {
+    let floats = floats_of(hdr[0].width, hdr[0].height);
+    let curve = if output.spec.model == Model::Rgb { Curve::Srgb } else { Curve::Video };
+    let (from, to) = (Space(Curve::Pq, BT2020), Space(curve, BT709));
+    let shown = |x, y| light::convert([0, 1, 2].map(|c| hdr[c].at(x, y)), from, to, 1000.0, 0.0);
+    let sdr = (0..3).map(|c| Grid::from_fn(floats.width, floats.height, |x, y| shown(x, y)[c])).collect();
+    colour::convert(&sdr, &floats, output, Options::default())
+}
+
 /// Roughly what the job makes of some rows, or `None` where the reference has no such shortcut.
 fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Option<Picture> {
     let each = |filter: &dyn Fn(&Grid) -> Grid| Some(source.iter().map(filter).collect());
@@ -29,12 +44,8 @@ fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Optio
             Some(demosaiced(BAYER, &source[0], true).iter().map(|grid| grid.map(|v| v.clamp(0.0, 255.0))).collect())
         }
         Operation::Convert if job.from == HDR10 => {
-            let floats = Frame::blank(&crate::support::frame::caps("RGB_F32LE", input.width, source[0].height));
-            let hdr = colour::convert(source, input, &floats, Options::default());
-            let (from, to) = (Space(Curve::Pq, BT2020), Space(Curve::Video, BT709));
-            let shown = |x, y| light::convert([0, 1, 2].map(|c| hdr[c].at(x, y)), from, to, 1000.0, 0.0);
-            let sdr = (0..3).map(|c| Grid::from_fn(floats.width, floats.height, |x, y| shown(x, y)[c])).collect();
-            Some(colour::convert(&sdr, &floats, output, Options::default()))
+            let floats = floats_of(input.width, source[0].height);
+            Some(tone_mapped(&colour::convert(source, input, &floats, Options::default()), output))
         }
         Operation::Convert if colour::is_direct(&input.spec, &output.spec) => {
             Some(colour::convert(source, input, output, Options::default()))
@@ -48,7 +59,11 @@ fn expected(job: &Job, source: &Picture, input: &Frame, output: &Frame) -> Optio
 /// Of a scaled picture, and of the reference's. A band of rows says nothing about chroma that is filtered down.
 fn middle_rows(job: &Job, input: &Frame, output: &Frame) -> (Picture, Picture) {
     let rows = output.height / 4 * 2..output.height.min(output.height / 4 * 2 + 2);
-    let exact = job.scaled.as_ref().expect("the job scales").settings().apply(input, output, rows.clone());
+    let resized = |to: &Frame| job.scaled.as_ref().expect("the job scales").settings().apply(input, to, rows.clone());
+    let exact = match &*job.from {
+        HDR10 => tone_mapped(&resized(&floats_of(output.width, output.height)), output),
+        _ => resized(output),
+    };
     let channels = if output.spec.subsampling == (1, 1) { exact.len() } else { 1 };
     (output.band(rows)[..channels].into(), exact[..channels].into())
 }

@@ -51,7 +51,9 @@ fn lane_contents(device: &Device, kind: Kind, input: &Format, output: &Format) -
 impl PyramidFilter {
     pub fn new(device: &Arc<Device>, kind: Kind, input: Expected, output: Expected) -> Result<Self> {
         let up = || ProgramSource::new(device, c"pyramid_up", cl_files!["colour", "pyramid_sums", "pyramid_up"]);
-        let down = || ProgramSource::new(device, c"pyramid_down", cl_files!["pyramid_sums", "pyramid_down"]);
+        let down_file =
+            if device.is_cpu() { cl_files!["pyramid_down_on_cpu"] } else { cl_files!["pyramid_down_on_gpu"] };
+        let down = || ProgramSource::new(device, c"pyramid_down", down_file).preceded_by(cl_files!["pyramid_sums"]);
         let sample = || ProgramSource::new(device, c"pyramid_sample", cl_files!["pyramid_sums", "pyramid_sample"]);
         let pixel_bytes = widest_row(&input.format, 1);
         let channels = input.format.channels().len();

@@ -9,7 +9,7 @@ use crate::ops::program::{LocalMemory, ProgramSource, cl_files};
 
 /// The largest tile that a work-group makes, in pixels across and down.
 const GPU_TILE: [usize; 2] = [64, 16];
-pub const CPU_TILE: [usize; 2] = [256, 32];
+pub const CPU_TILE: [usize; 2] = [256, 64];
 /// The gathering kernel's tile is up to this many times as high as its work-group.
 pub const GATHERED_ROWS: u32 = 4;
 /// `MOST_TAPS` in `cl/resize_gather.cl`.

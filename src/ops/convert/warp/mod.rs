@@ -130,7 +130,6 @@ fn build(conversion: &Conversion, is_listed: bool) -> Result<PixelKernel> {
         .define("FIELDS", 1)
         .define("BLOCK_ROWS", output.format.subsampling.1)
         .flag("CHROMA_DIRECT", conversion.keeps_chroma_apart())
-        .flag("IN_PLAIN_ROWS", input.format.is_plain())
         .flag("LISTED", is_listed);
     for (axis, name) in ["X", "Y"].into_iter().enumerate() {
         for (side, grid) in [("IN", conversion.input_chroma[axis]), ("OUT", conversion.output_chroma[axis])] {

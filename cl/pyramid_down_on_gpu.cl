@@ -1,4 +1,4 @@
-// Blurs a picture with five taps each way, and may halve it.
+// pyramid_down on a GPU: blurs a picture with five taps each way, and may halve it.
 //
 // The host defines:
 //   DECIMATE       2 to keep the blur only at even samples, and 1 to keep it at all
@@ -6,8 +6,7 @@
 
 enum { INPUT_ROWS = (ROWS - 1) * DECIMATE + 5 };
 
-// The filter 1 4 6 4 1, for vectors and for single sums.
-INLINE vsum five_taps(const vsum *v) { return WEIGH(vsum, v[2], 6, WEIGH(vsum, v[1] + v[3], 4, v[0] + v[4])); }
+// As five_taps(), for single sums.
 INLINE SUM five_single_taps(const SUM *v) { return WEIGH(SUM, v[2], 6, WEIGH(SUM, v[1] + v[3], 4, v[0] + v[4])); }
 
 // The input columns under one output vector, with the even and the odd ones in separate phases if the picture is
@@ -20,18 +19,11 @@ INLINE bool has_neighbour(const source *in, bool is_left, int end) {
 
 INLINE void read_spans(span *spans, const source *in, int first, int end, int y) {
     y = mirrored(y, in->height);
-#if LANE_CONTENTS == INTERLEAVED
-    loaded_units loaded;
-    load_pixels(&loaded, in, 0, first, y, LANES * DECIMATE);
-    UNROLL for (int i = 0; i < SUMS * DECIMATE; i++)
-        spans[i / DECIMATE].phase[i % DECIMATE] = as_vsum(samples_in(convert_uint16(loaded.by16[i]), 0));
-#else
     UNROLL for (int i = 0; i < DECIMATE; i++) {
         ints pixels = {{0}};
         read_lanes(&pixels, in, ALL_CHANNELS, first, y, (sampling){DECIMATE, i, 1});
         UNROLL for (int s = 0; s < SUMS; s++) spans[s].phase[i] = terms_of(&pixels, s);
     }
-#endif
     UNROLL for (int i = 0; i < 4; i++) {
         const int x = mirrored((i < 2 ? first : end) + i - 2, in->width);
         UNROLL for (int s = 0; s < SUMS; s++) spans[s].outside[i] = 0;
@@ -54,21 +46,6 @@ INLINE span blur_down(span (*rows)[SUMS], int s) {
     }
     return blurred;
 }
-
-#if LANE_CONTENTS == INTERLEAVED
-// Rearranges sums that are in the order of the row's memory into one span for each channel.
-INLINE void take_apart(span *spans) {
-    union { vsum vector[SUMS * DECIMATE]; SUM unit[SUMS * DECIMATE * LANES]; } row;
-    UNROLL for (int i = 0; i < SUMS * DECIMATE; i++) row.vector[i] = spans[i / DECIMATE].phase[i % DECIMATE];
-    UNROLL for (int s = 0; s < SUMS; s++)
-        UNROLL for (int i = 0; i < DECIMATE; i++) {
-            union { vsum all; SUM lane[LANES]; } channel;
-            UNROLL for (int lane = 0; lane < LANES; lane++)
-                channel.lane[lane] = row.unit[IN_OFFSET(s) + (lane * DECIMATE + i) * SUMS];
-            spans[s].phase[i] = channel.all;
-        }
-}
-#endif
 
 #if SHARES_EDGES
 // Halving needs two columns on the left and one on the right. The whole work-group must call this.
@@ -124,9 +101,7 @@ KERNEL pyramid_down(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair fram
         UNROLL for (int i = 0; i < ROWS; i++) {
             span blurred[SUMS];
             UNROLL for (int s = 0; s < SUMS; s++) blurred[s] = blur_down(&rows[i * DECIMATE], s);
-#if LANE_CONTENTS == INTERLEAVED
-            take_apart(blurred);
-#elif SHARES_EDGES
+#if SHARES_EDGES
             share_edges(blurred, edges[get_local_id(1)][i], &in, end);
 #endif
             vsum sums[SUMS];
