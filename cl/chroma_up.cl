@@ -100,8 +100,7 @@ INLINE void interpolate_block(ints *block, const source *in, int x, int top, int
 // Fills `block` with the vectors at column x of the field's rows, from row `top - ROWS_ABOVE` on.
 INLINE void read_block(ints *block, const source *in, int x, int top, int field, int filter_x, int filter_y) {
     if (IN_SUB_X > 1 && is_inner_vector(in, x)) {
-        source inner = *in;
-        inner.is_inner = true;
+        const source inner = as_inner(in);
         interpolate_block(block, &inner, x, top, field, filter_x, filter_y);
     } else {
         interpolate_block(block, in, x, top, field, filter_x, filter_y);

@@ -23,8 +23,11 @@ INLINE vfloat log_2(vfloat v) {
 INLINE vfloat exp_2(vfloat v) {
     const vfloat shifted = (v > -127.0f ? v : -127.0f) + (ROUNDER + 127.0f);
     const vfloat rest = (v > -127.0f ? v : -127.0f) - (shifted - (ROUNDER + 127.0f));
-    vfloat series = 1.0f;
-    UNROLL for (int n = 6; n > 0; n--) series = multiply_add(series, rest * (M_LN2_F / n), (vfloat)1.0f);
+    // Term n of Taylor's series is (rest * ln 2)^n / n!.
+    float factors[7] = {1.0f};
+    UNROLL for (int n = 1; n <= 6; n++) factors[n] = factors[n - 1] * (M_LN2_F / n);
+    vfloat series = factors[6];
+    UNROLL for (int n = 5; n >= 0; n--) series = multiply_add(series, rest, (vfloat)factors[n]);
     return series * as_vfloat(as_vint(shifted) << 23);
 }
 #endif

@@ -38,7 +38,7 @@ INLINE vsum phase_of(const vsum *span, int s, int i) {
     union { vsum all; SUM lane[LANES]; } picked;
     UNROLL for (int lane = 0; lane < LANES; lane++) {
         const int unit = IN_OFFSET(s) + (lane * DECIMATE + i) * SUMS;
-        picked.lane[lane] = as_sum(lane_of(as_vint(span[unit / LANES]), unit % LANES));
+        picked.lane[lane] = as_sum(lane_of(sum_bits(span[unit / LANES]), unit % LANES));
     }
     return picked.all;
 }
@@ -70,7 +70,7 @@ INLINE void mirror_edges(blurred_row *row, range stretch, int width) {
 }
 
 INLINE vsum blur_across(blurred_row *row, int s, int column) {
-    typedef struct __attribute__((packed, aligned(4))) { vsum sums; } unaligned;
+    typedef struct __attribute__((packed)) { vsum sums; } unaligned;
     vsum taps[5];
     UNROLL for (int tap = 0; tap < 5; tap++) taps[tap] = ((const unaligned *)column_in(row, s, column + tap - 2))->sums;
     return five_taps(taps);
@@ -80,11 +80,13 @@ KERNEL pyramid_down(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair fram
     const source in = source_in((source_buffers){{SOURCE_ARGUMENTS}}, frames.in);
     const target out = target_in(out_buffer, frames.out, frames.rows, 0);
     const int top = out.rows.first + get_global_id(1) * ROWS, span = LANES * DECIMATE;
+    const source inner = as_inner(&in);
     blurred_row blurred[ROWS];
     NO_UNROLL for (int first = 0; first < in.width; first += STRETCH_VECTORS * span) {
         const range stretch = {first, min(first + STRETCH_VECTORS * span, in.width)};
-        NO_UNROLL for (int x = max(first - span, 0); x < min(stretch.end + 2, in.width); x += span)
-            blur_down(blurred, &in, first, x - first, top);
+        int x = max(first - span, 0);
+        NO_UNROLL for (; x < stretch.end + 2 && x + span <= in.width; x += span) blur_down(blurred, &inner, first, x - first, top);
+        if (x < min(stretch.end + 2, in.width)) blur_down(blurred, &in, first, x - first, top);
         NO_UNROLL for (int row = 0; row < ROWS; row++) {
             mirror_edges(&blurred[row], stretch, in.width);
             NO_UNROLL for (int column = 0; column < count_of(stretch); column += span) {

@@ -4,6 +4,7 @@
 //   ROWS                   the output rows that a work-item makes
 //   IN_FLOAT, OUT_FLOAT    whether samples are floats
 //   LANE_CONTENTS          what one lane of a sum holds, which is one of the four below
+//   SHORT_SUMS             1 if a lane has 16 bits, which a CPU adds twice as fast. Only 8-bit samples allow that.
 
 // One channel of one pixel.
 #define ONE_SAMPLE 0
@@ -22,11 +23,23 @@ enum { SUMS = LANE_CONTENTS == TWO_CHANNELS ? (IN_CHANNELS + 1) / 2 : IN_CHANNEL
 #define SUM float
 #define WEIGH(type, v, weight, rest) multiply_add(v, (type)(weight), rest)
 #else
+#if SHORT_SUMS
+#define SUM ushort
+#else
 #define SUM uint
-#define WEIGH(type, v, weight, rest) ((v) * (weight) + (rest))
+#endif
+#define WEIGH(type, v, weight, rest) ((v) * (type)(weight) + (rest))
 #endif
 typedef WIDE(SUM) vsum;
+
+// These go between sums and the 32-bit lanes of the reader and the writer, which hold a float's bits.
+#if SHORT_SUMS
+#define as_sum convert_ushort
+#define sum_bits to_vint
+#else
 #define as_sum JOIN(as_, SUM)
+#define sum_bits as_vint
+#endif
 #define as_vsum WIDE(as_sum)
 
 // The filter 1 4 6 4 1.
@@ -47,7 +60,7 @@ INLINE SUM term_at(const source *in, int s, int x, int y) {
 }
 
 INLINE vsum slide_sums(vsum before, vsum v, vsum after, int by) {
-    return as_vsum(slide(as_vint(before), as_vint(v), as_vint(after), by));
+    return as_vsum(slide(sum_bits(before), sum_bits(v), sum_bits(after), by));
 }
 
 // Divides the sums by 2^shift, and takes them apart into channels. Integers round ties to even.
@@ -58,10 +71,10 @@ INLINE ints samples_of(const vsum *sums, int shift) {
 #if IN_FLOAT || OUT_FLOAT
         samples.c[c] = as_vint(to_vfloat(sum) * (1.0f / (1 << shift)));
 #else
-        const uint one_each = LANE_CONTENTS == TWO_CHANNELS || LANE_CONTENTS == TWO_PIXELS ? 0x10001 : 1;
-        const vuint rounded = sum + one_each * ones(shift - 1) + (sum >> shift & one_each);
+        const SUM one_each = LANE_CONTENTS == TWO_CHANNELS || LANE_CONTENTS == TWO_PIXELS ? 0x10001 : 1;
+        const vsum rounded = sum + (SUM)(one_each * ones(shift - 1)) + (sum >> shift & one_each);
         const vuint half_word = LANE_CONTENTS == TWO_PIXELS ? as_vuint(lane_numbers() % 2) : (vuint)(c / SUMS);
-        samples.c[c] = as_vint(rounded >> (shift + 16 * half_word) & ones(IN_BITS(0)));
+        samples.c[c] = as_vint(as_vuint(sum_bits(rounded)) >> (shift + 16 * half_word) & ones(IN_BITS(0)));
 #endif
     }
     return samples;

@@ -4,23 +4,41 @@
 //   COMBINE(pixels)   the result is then gains.x * base + gains.y * the doubled picture, through these colour steps.
 //                     `base` is a second input of the output's size, and may be the output itself.
 
+// What the input's pixels from `first` on add to sum s, with each pixel in two lanes.
+INLINE vint doubled_terms(const source *in, int s, int first, int y) {
+    ints row = {{0}};
+    read_lanes(&row, in, ALL_CHANNELS, first, y, (sampling){1, 0, 2});
+    return sum_bits(terms_of(&row, s));
+}
+
+INLINE neighbours doubled_neighbours(const source *in, int s, int first, int y) {
+    const vint at = doubled_terms(in, s, first, y);
+    if (in->is_inner) return (neighbours){doubled_terms(in, s, first - 1, y), at, doubled_terms(in, s, first + 1, y)};
+    const int last = in->width - 1;
+    const SUM left = term_at(in, s, first > 0 ? first - 1 : min(1, last), y);
+    const SUM right = term_at(in, s, min(first + LANES / 2, last), y);
+    return with_neighbours(lane_of(sum_bits((vsum)left), 0), at, lane_of(sum_bits((vsum)right), 0), 2, in->width - first);
+}
+
+// The even lanes of one vector, and the odd lanes of the other.
+INLINE vsum alternate(vsum even, vsum odd) {
+    union { vsum all; SUM lane[LANES]; } both = {even}, other = {odd};
+    UNROLL for (int i = 1; i < LANES; i += 2) both.lane[i] = other.lane[i];
+    return both.all;
+}
+
 // Row y, doubled in width and multiplied by 8.
 INLINE void up_across(vsum *sums, const source *in, int x, int y) {
     y = y < 0 ? min(1, in->height - 1) : min(y, in->height - 1);
-    const int first = (uint)x / 2, last = in->width - 1;
-    ints row = {{0}};
-    read_lanes(&row, in, ALL_CHANNELS, first, y, (sampling){1, 0, 2});
     UNROLL for (int s = 0; s < SUMS; s++) {
-        const SUM left = term_at(in, s, first > 0 ? first - 1 : min(1, last), y);
-        const SUM right = term_at(in, s, min(first + LANES / 2, last), y);
-        const neighbours n = with_neighbours(as_int(left), as_vint(terms_of(&row, s)),
-                                             as_int(right), 2, in->width - first);
+        const neighbours n = doubled_neighbours(in, s, (uint)x / 2, y);
         const vsum before = as_vsum(n.before), at = as_vsum(n.at), after = as_vsum(n.after);
 #if LANE_CONTENTS == TWO_PIXELS
         // The low half gets the even pixel's 1 6 1, and the high half the odd pixel's 4 4.
         sums[s] = before + at * 0x40006 + after * 0x40001;
 #else
-        sums[s] = lane_numbers() % 2 == 0 ? WEIGH(vsum, at, 6, before + after) : 4 * (at + after);
+        const vsum even = WEIGH(vsum, at, 6, before + after), odd = (SUM)4 * (at + after);
+        sums[s] = alternate(even, odd);
 #endif
     }
 }
@@ -35,10 +53,13 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames
     const target out = target_in(out_buffer, frames.out, frames.rows, staging);
     const int top = out.rows.first + get_global_id(1) * ROWS;
     const range columns = own_columns(out.width);
+    const source inner = as_inner(&in);
     for (int x = columns.first; x < columns.end; x += LANES) {
         vsum rows[ROWS / 2 + 2][SUMS];
-        UNROLL for (int i = 0; i < ROWS / 2 + 2; i++)
-            up_across(rows[i], &in, readable_column(x, out.width), top / 2 - 1 + i);
+        if (is_inner_vector(&in, (uint)x / 2))
+            UNROLL for (int i = 0; i < ROWS / 2 + 2; i++) up_across(rows[i], &inner, x, top / 2 - 1 + i);
+        else
+            UNROLL for (int i = 0; i < ROWS / 2 + 2; i++) up_across(rows[i], &in, readable_column(x, out.width), top / 2 - 1 + i);
         UNROLL for (int i = 0; i < ROWS; i++) {
             const vsum *above = rows[i / 2], *near = rows[i / 2 + 1], *below = rows[i / 2 + 2];
             vsum sums[SUMS];

@@ -47,7 +47,7 @@ typedef struct {
     int width, height, chroma_rows, chroma_bytes;
     // The converting kernels set these.
     sensor_levels levels;
-    // Set only in a copy that is used for inner vectors, so that their loads need no check. See is_inner_vector().
+    // Set in the copy from as_inner(), which is used only where all loads lie within their rows and so need no check.
     bool is_inner;
 } source;
 
@@ -74,6 +74,12 @@ INLINE global const uchar *in_row(const source *in, int plane, int y) {
 // way, with no care for the row's ends. A GPU would gain nothing, since its work-items would then wait for each other.
 INLINE bool is_inner_vector(const source *in, int x) {
     return ON_CPU && IN_PLAIN_ROWS && x >= LANES && x + 2 * LANES <= in->width;
+}
+
+INLINE source as_inner(const source *in) {
+    source inner = *in;
+    inner.is_inner = true;
+    return inner;
 }
 
 // Which pixels of a row go into a vector: lane i gets pixel x + (i * stride + start) / repeats.

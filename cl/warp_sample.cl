@@ -110,6 +110,8 @@ INLINE void two_taps(floats *taps, const source *in, const sample_grid *grid, vi
         }
         global const uchar *base = in_row(in, plane, down);
         const WIDE(long) offsets = WIDE(convert_long)(y) * in->stride[plane] + WIDE(convert_long)(x * bytes);
+        // The next rows of the output will come from about here.
+        if (down) prefetch_line(base + offsets.s0 + 2l * in->stride[plane]);
         vuint words[2] = {gather_bytes(base, offsets, MIN(2 * bytes, 4))};
         // A second load ends with the second sample, so that it stays within the row.
         words[1] = bytes <= 2 ? words[0] >> 8 * bytes : gather_bytes(base + 2 * bytes - 4, offsets, 4) >> 8 * (4 - bytes);

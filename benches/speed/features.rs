@@ -1,4 +1,4 @@
-//! The part of the benchmark that times packed formats, tone mapping and demosaicing.
+//! The part of the benchmark that times what decoders and cameras send: YUV layouts, packed formats, tone mapping and demosaicing.
 
 use std::process::Command;
 use std::time::Instant;
@@ -12,6 +12,13 @@ use crate::scaling::against_link_and_elements;
 
 pub fn all(session: &mut Session) {
     let pairs = [
+        ("I420", "NV12"),
+        ("NV12", "I420"),
+        ("YUY2", "I420"),
+        ("P010_10LE", "NV12"),
+        ("I420", "BGRx"),
+        ("YUY2", "BGR"),
+        ("RGB8P", "BGRA"),
         ("v210", "BGRA"),
         ("BGRA", "v210"),
         ("NV12_10LE40", "P010_10LE"),
@@ -22,7 +29,11 @@ pub fn all(session: &mut Session) {
         (BAYER, "RGBx"),
     ];
     let jobs = |size| pairs.map(|(from, to)| Job::convert(from, to, size));
-    against_link_and_elements(session, "Packed formats, HDR and Bayer, with a queue", [jobs(HD), jobs(UHD)].concat());
+    against_link_and_elements(
+        session,
+        "YUV, packed formats, HDR and Bayer, with a queue",
+        [jobs(HD), jobs(UHD)].concat(),
+    );
 
     let hardware = Hardware::open(&session.device);
     let rows = session.select(jobs(UHD)).into_iter().map(|job| {

@@ -34,17 +34,19 @@ pub(super) struct PyramidFilter {
     rows_per_item: usize,
 }
 
-/// What one lane of a sum holds, as `cl/pyramid_sums.cl` names it.
-fn lane_contents(device: &Device, kind: Kind, input: &Format, output: &Format) -> &'static str {
+/// What one lane of a sum holds, as `cl/pyramid_sums.cl` names it, and whether that lane has 16 bits.
+fn lane_contents(device: &Device, kind: Kind, input: &Format, output: &Format) -> (&'static str, bool) {
     let (channels, first) = (input.channels().len(), input.channels()[0]);
     let fills_its_row = input.plane_count() == 1 && first.step as usize == channels && input.has_whole_samples();
     let sums_fit_16_bits = first.bits == 8 && !output.is_float();
+    let is_down_on_cpu = device.is_cpu() && matches!(kind, Kind::Down | Kind::Blur);
     match kind {
         // Taking channels apart is slow on a CPU, so it is done once for an output row, not for each of its five inputs.
-        Kind::Down | Kind::Blur if device.is_cpu() && channels > 1 && fills_its_row => "INTERLEAVED",
-        _ if sums_fit_16_bits && channels > 1 => "TWO_CHANNELS",
-        Kind::Up if sums_fit_16_bits => "TWO_PIXELS",
-        _ => "ONE_SAMPLE",
+        _ if is_down_on_cpu && channels > 1 && fills_its_row => ("INTERLEAVED", sums_fit_16_bits),
+        _ if sums_fit_16_bits && channels > 1 => ("TWO_CHANNELS", false),
+        Kind::Up | Kind::Down | Kind::Blur if sums_fit_16_bits && device.is_cpu() => ("ONE_SAMPLE", true),
+        Kind::Up if sums_fit_16_bits => ("TWO_PIXELS", false),
+        _ => ("ONE_SAMPLE", false),
     }
 }
 
@@ -71,7 +73,7 @@ impl PyramidFilter {
         };
         let many_rows = if channels == 1 { 8 } else { 4 };
         let (mut source, mut lanes, mut rows_per_item) = match kind {
-            Kind::Up => (up(), up_lanes, if pixel_bytes <= 4 && !device.is_cpu() { 8 } else { many_rows }),
+            Kind::Up => (up(), up_lanes, if pixel_bytes <= 4 { 8 } else { many_rows }),
             Kind::UpCombined(steps) => (up().define("COMBINE(pixels)", steps.expression()), 4, 4),
             Kind::Down => (down().define("DECIMATE", 2), down_lanes, many_rows / 2),
             Kind::Blur => (down().define("DECIMATE", 1), 4, many_rows),
@@ -89,7 +91,8 @@ impl PyramidFilter {
             matches!(kind, Kind::Down) && !device.is_cpu() && device.info.has_many_registers && pixel_bytes != 8;
         source.local_memory.per_item = usize::from(shares_edges) * rows_per_item * channels * 3 * 4;
         source = source.flag("SHARES_EDGES", shares_edges);
-        source = source.define("LANE_CONTENTS", lane_contents(device, kind, &input.format.in_words(), &output.format));
+        let (contents, has_short_sums) = lane_contents(device, kind, &input.format.in_words(), &output.format);
+        source = source.define("LANE_CONTENTS", contents).flag("SHORT_SUMS", has_short_sums);
         source.lanes = lanes_for(device, &output.format, lanes);
         Ok(Self { kernel: PixelKernel::new(source.define("ROWS", rows_per_item), input, Some(output))?, rows_per_item })
     }
