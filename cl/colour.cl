@@ -141,7 +141,8 @@ INLINE floats opaque_floats(floats p) {
 }
 
 INLINE ints alpha_ints(ints p, const step_context *context, bool scales, int top) {
-    p.c[3] = scales ? rounded_product(to_vfloat(p.c[3]), context->parameters->alpha_gain) : rounded_product(context->parameters->alpha, top);
+    p.c[3] = scales ? rounded_product(to_vfloat(p.c[3]), context->parameters->alpha_gain)
+                    : rounded_product(context->parameters->alpha, top);
     return p;
 }
 
@@ -157,7 +158,8 @@ INLINE floats apply_levels(floats p, const step_context *context) {
 }
 
 INLINE floats normalise(floats p, const step_context *context) {
-    EACH_COLOUR(c) p.c[c] = multiply_add(p.c[c], (vfloat)context->parameters->gain[c], (vfloat)context->parameters->offset[c]);
+    EACH_COLOUR(c)
+        p.c[c] = multiply_add(p.c[c], (vfloat)context->parameters->gain[c], (vfloat)context->parameters->offset[c]);
     return p;
 }
 

@@ -26,7 +26,8 @@ KERNEL integral_columns(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair 
     for (int reach = 1; reach < GROUP_Y; reach *= 2) {
         UNROLL for (int c = 0; c < IN_CHANNELS; c++) run_totals[c][run][item] = sum[c];
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (run >= reach) UNROLL for (int c = 0; c < IN_CHANNELS; c++) sum[c] = add_sums(sum[c], run_totals[c][run - reach][item]);
+        if (run >= reach)
+            UNROLL for (int c = 0; c < IN_CHANNELS; c++) sum[c] = add_sums(sum[c], run_totals[c][run - reach][item]);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
 #endif

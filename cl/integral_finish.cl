@@ -35,7 +35,8 @@ INLINE void scan_group(total *totals, local scan_space *space, bool first) {
         space->item[line][item / SEGMENT][item % SEGMENT] = totals[line];
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int i = item; i < LINES * SEGMENTS; i += GROUP_X)
-        space->segment[i / SEGMENTS][i % SEGMENTS] = scan_entries(space->item[i / SEGMENTS][i % SEGMENTS], SEGMENT, (total){{0}});
+        space->segment[i / SEGMENTS][i % SEGMENTS] =
+            scan_entries(space->item[i / SEGMENTS][i % SEGMENTS], SEGMENT, (total){{0}});
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int line = item; line < LINES; line += GROUP_X)
         space->segment[line][SEGMENTS] =

@@ -164,7 +164,8 @@ INLINE floats xyz_to_lab(floats p) {
 
 INLINE floats lab_to_xyz(floats p) {
     const vfloat y = p.c[0] * (1.0f / 116) + 16.0f / 116;
-    return (floats){{unperceived(y + p.c[1] * (1.0f / 500)), unperceived(y), unperceived(y - p.c[2] * (1.0f / 200)), p.c[3]}};
+    return (floats){{unperceived(y + p.c[1] * (1.0f / 500)), unperceived(y),
+                     unperceived(y - p.c[2] * (1.0f / 200)), p.c[3]}};
 }
 
 // `white` holds its u' and v'.

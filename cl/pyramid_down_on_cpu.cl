@@ -46,7 +46,8 @@ INLINE vsum phase_of(const vsum *span, int s, int i) {
 // Blurs one span of columns downwards, for each of the work-item's rows.
 INLINE void blur_down(blurred_row *blurred, const source *in, int stretch, int column, int top) {
     vsum rows[INPUT_ROWS][SUMS * DECIMATE];
-    UNROLL for (int i = 0; i < INPUT_ROWS; i++) read_span(rows[i], in, stretch + column, mirrored(top * DECIMATE - 2 + i, in->height));
+    UNROLL for (int i = 0; i < INPUT_ROWS; i++)
+        read_span(rows[i], in, stretch + column, mirrored(top * DECIMATE - 2 + i, in->height));
     UNROLL for (int row = 0; row < ROWS; row++) {
         vsum span[SUMS * DECIMATE];
         UNROLL for (int i = 0; i < SUMS * DECIMATE; i++) {
@@ -55,7 +56,8 @@ INLINE void blur_down(blurred_row *blurred, const source *in, int stretch, int c
             span[i] = five_taps(taps);
         }
         UNROLL for (int i = 0; i < SUMS * DECIMATE; i++)
-            *(vsum *)column_in(&blurred[row], i / DECIMATE, column + i % DECIMATE) = phase_of(span, i / DECIMATE, i % DECIMATE);
+            *(vsum *)column_in(&blurred[row], i / DECIMATE, column + i % DECIMATE) =
+                phase_of(span, i / DECIMATE, i % DECIMATE);
     }
 }
 
@@ -85,7 +87,8 @@ KERNEL pyramid_down(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair fram
     NO_UNROLL for (int first = 0; first < in.width; first += STRETCH_VECTORS * span) {
         const range stretch = {first, min(first + STRETCH_VECTORS * span, in.width)};
         int x = max(first - span, 0);
-        NO_UNROLL for (; x < stretch.end + 2 && x + span <= in.width; x += span) blur_down(blurred, &inner, first, x - first, top);
+        NO_UNROLL for (; x < stretch.end + 2 && x + span <= in.width; x += span)
+            blur_down(blurred, &inner, first, x - first, top);
         if (x < min(stretch.end + 2, in.width)) blur_down(blurred, &in, first, x - first, top);
         NO_UNROLL for (int row = 0; row < ROWS; row++) {
             mirror_edges(&blurred[row], stretch, in.width);

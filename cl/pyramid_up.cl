@@ -59,7 +59,8 @@ KERNEL pyramid_up(SOURCE_PARAMETERS, global uchar *out_buffer, frame_pair frames
         if (is_inner_vector(&in, (uint)x / 2))
             UNROLL for (int i = 0; i < ROWS / 2 + 2; i++) up_across(rows[i], &inner, x, top / 2 - 1 + i);
         else
-            UNROLL for (int i = 0; i < ROWS / 2 + 2; i++) up_across(rows[i], &in, readable_column(x, out.width), top / 2 - 1 + i);
+            UNROLL for (int i = 0; i < ROWS / 2 + 2; i++)
+                up_across(rows[i], &in, readable_column(x, out.width), top / 2 - 1 + i);
         UNROLL for (int i = 0; i < ROWS; i++) {
             const vsum *above = rows[i / 2], *near = rows[i / 2 + 1], *below = rows[i / 2 + 2];
             vsum sums[SUMS];

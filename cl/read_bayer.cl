@@ -55,16 +55,19 @@ INLINE ints read_pixels(const source *in, int x, int y) {
     const vint corners = near[1][1] + near[1][3] + near[3][1] + near[3][3];
     // Each estimate is the mean of the nearest samples of its colour. Malvar's filters correct it by how much the pixel
     // exceeds the nearest samples of its own colour, along the row, the column and the diagonals.
-    const vint over_row = MALVAR * (2 * own - near[2][0] - near[2][4]), over_column = MALVAR * (2 * own - near[0][2] - near[4][2]);
+    const vint over_row = MALVAR * (2 * own - near[2][0] - near[2][4]);
+    const vint over_column = MALVAR * (2 * own - near[0][2] - near[4][2]);
     const vint over_corners = MALVAR * (4 * own - corners);
-    const vint green = 4 * (across + down) + 2 * (over_row + over_column), opposite = 4 * corners + 3 * (over_row + over_column);
+    const vint green = 4 * (across + down) + 2 * (over_row + over_column);
+    const vint opposite = 4 * corners + 3 * (over_row + over_column);
     const vint in_row = 8 * across + 2 * (over_corners + over_row) - over_column;
     const vint in_column = 8 * down + 2 * (over_corners + over_column) - over_row;
 
     const bool has_red = is_red_row(y);
     const vint is_green = green_lanes(y);
     const vint rows_colour = is_green ? in_row : 16 * own, other_colour = is_green ? in_column : opposite;
-    ints pixels = {{has_red ? rows_colour : other_colour, is_green ? 16 * own : green, has_red ? other_colour : rows_colour}};
+    ints pixels = {{has_red ? rows_colour : other_colour, is_green ? 16 * own : green,
+                    has_red ? other_colour : rows_colour}};
     UNROLL for (int c = 0; c < 3; c++) pixels.c[c] = clamp(pixels.c[c], (vint)0, (vint)(16 * ones(BAYER_BITS)));
     return pixels;
 }

@@ -57,7 +57,8 @@ INLINE int read_sample(const source *in, int c, int i, int y) {
 INLINE uint word_at(const source *in, int plane, uint first, int i, uint y) {
     // So many words are known to lie side by side in a tile, which lets the compiler load them together.
     const int together = IN_TILE_WIDTH % 16 == 0 && IN_BITS(0) == 8 ? 4 : 1;
-    if (IN_TILE_WIDTH % 4 == 0) return word_from(address_of(in, plane, 4 * (first + i - i % together), y) + 4 * (i % together));
+    if (IN_TILE_WIDTH % 4 == 0)
+        return word_from(address_of(in, plane, 4 * (first + i - i % together), y) + 4 * (i % together));
     uint word = 0;
     UNROLL for (int byte = 0; byte < 4; byte++) word |= byte_at(in, plane, 4 * (first + i) + byte, y) << 8 * byte;
     return word;
@@ -107,7 +108,8 @@ INLINE void read_lanes(ints *to, const source *in, int channels, int x, int y, s
             // In the other packings, LANES pixels come to whole words.
             const uint first = first_of_macropixel(c, x), phases = IN_PACKING == THREE_IN_A_WORD ? 3 : 1;
             UNROLL for (int skipped = 0; skipped < phases; skipped++)
-                if (first % phases == skipped) samples.all = read_from_words(in, c, FIRST_BIT(first) / 32, skipped, y, pattern);
+                if (first % phases == skipped)
+                    samples.all = read_from_words(in, c, FIRST_BIT(first) / 32, skipped, y, pattern);
         } else if (ON_CPU && IN_PACKING != PALETTE) {
             // Few vectors come here, and unrolling would slow the others down.
             int_lanes in_memory;

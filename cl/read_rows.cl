@@ -5,7 +5,8 @@
 // Loads `pixels` pixels of one plane's row y, from pixel x on.
 INLINE void load_pixels(loaded_units *to, const source *in, int plane, int x, int y, int pixels) {
     // A row is a sequence of macropixels, such as one pixel of RGB or two of YUY2.
-    const int macropixel_width = in_pixels_per_sample(IN_LEAD(plane)), macropixel_bytes = IN_STEP(IN_LEAD(plane)) * IN_UNIT_BYTES;
+    const int macropixel_width = in_pixels_per_sample(IN_LEAD(plane));
+    const int macropixel_bytes = IN_STEP(IN_LEAD(plane)) * IN_UNIT_BYTES;
     const int start = (uint)x / macropixel_width * macropixel_bytes, bytes = pixels / macropixel_width * macropixel_bytes;
     const int row_bytes = (uint)(in->width + macropixel_width - 1) / macropixel_width * macropixel_bytes;
     global const uchar *from = in_row(in, plane, y) + start;

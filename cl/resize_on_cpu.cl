@@ -101,7 +101,8 @@ INLINE void prefetch_samples(const source *in, int pass, int x, int count, int y
         if (!has_channel(channels_of(pass), c) || plane_is_done) continue;
         const int sample_bytes = IN_STEP(c) * IN_UNIT_BYTES;
         UNROLL for (int line = 0; line < 16; line++)
-            if (64 * line < count * sample_bytes) prefetch_line(in_row(in, IN_PLANE(c), y * FIELDS) + x * sample_bytes + 64 * line);
+            if (64 * line < count * sample_bytes)
+                prefetch_line(in_row(in, IN_PLANE(c), y * FIELDS) + x * sample_bytes + 64 * line);
     }
 }
 
@@ -119,7 +120,8 @@ typedef struct {
 
 // Filters `vectors` neighbouring vectors of a row, from column x on. In `to`, the band's LANES rows of each vector lie
 // together, ready to be transposed in place.
-INLINE void filter_vectors(vfloat *to, int vectors, const source *in, const picture *p, int pass, int x, const weighted_rows *t) {
+INLINE void filter_vectors(vfloat *to, int vectors, const source *in, const picture *p, int pass, int x,
+                           const weighted_rows *t) {
     floats sums[MOST_VECTORS_TOGETHER] = {{{0}}};
     NO_UNROLL for (int tap = 0; tap < count_of(t->rows); tap++) {
         const int y = t->rows.first + tap;
@@ -231,7 +233,8 @@ INLINE void store_band(float *to, const vfloat *band, const direction *across, c
         // In a rotated tile, each of the band's vectors already lies along a row.
         for (int i = 0; i < across->count; i++) *(vfloat *)(to + i * across->spacing) = band[i];
     } else {
-        NO_UNROLL for (int i = 0; i < across->count; i += LANES) transpose((vfloat *)(to + i), down->spacing / LANES, band + i, rows);
+        NO_UNROLL for (int i = 0; i < across->count; i += LANES)
+            transpose((vfloat *)(to + i), down->spacing / LANES, band + i, rows);
     }
 }
 
@@ -251,7 +254,8 @@ INLINE void filter_pass(float *sums, band_space *space, const source *in, const 
         }
         NO_UNROLL for (int c = 0; c < IN_CHANNELS; c++)
             if (has_channel(channels_of(pass), c))
-                store_band(sums + plane_start(pass, c) + top * down->spacing, space->band[c], across, down, down->count - top);
+                store_band(sums + plane_start(pass, c) + top * down->spacing, space->band[c], across, down,
+                           down->count - top);
     }
 }
 
@@ -275,7 +279,8 @@ KERNEL resize(SOURCE_PARAMETERS, global uchar *out_buffer, global const float2 *
 
     NO_UNROLL for (int n = 0; n < p->tiles_per_group && tile.top * FIELDS < p->rows.end; n++, tile.top += p->tile_height) {
         if (task_of(p) != ADD_SLICES && shows_picture(p, tile)) {
-            NO_UNROLL for (int pass = 0; pass < PASSES; pass++) tabulate(&row_taps[pass], rows_of(p, tile, pass), shapes, p->swaps_axes);
+            NO_UNROLL for (int pass = 0; pass < PASSES; pass++)
+                tabulate(&row_taps[pass], rows_of(p, tile, pass), shapes, p->swaps_axes);
             UNROLL for (int pass = 0; pass < PASSES; pass++) {
                 const direction along_x = {&column_taps[pass], count_of(column_taps[pass].along.samples), 1};
                 const direction along_y = {&row_taps[pass], count_of(row_taps[pass].along.samples), pitch_of(pass)};

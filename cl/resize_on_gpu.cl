@@ -92,7 +92,8 @@ INLINE void filter_horizontally(local float *sums, local const vfloat *chunk_vec
                 UNROLL for (int c = 0; c < IN_CHANNELS; c++) {
                     if (!has_channel(channels, c)) continue;
                     const int chunk_row = rank_in(pass, c) * down->count + min(top + row, down->count - 1);
-                    added[row][c] = multiply_add(chunk[chunk_row * count_of(columns) + x - columns.first], weight, added[row][c]);
+                    added[row][c] =
+                        multiply_add(chunk[chunk_row * count_of(columns) + x - columns.first], weight, added[row][c]);
                 }
         }
         UNROLL for (int row = 0; row < ROWS_TOGETHER; row++)
@@ -118,7 +119,8 @@ INLINE void filter_pass(local float *sums, local vfloat *chunk, const source *in
         barrier(CLK_LOCAL_MEM_FENCE);
         const range columns = {start, start + vectors * LANES};
         const bool is_first = start == first;
-        if (ON_NVIDIA && across->filter.shape == TRIANGLE) filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
+        if (ON_NVIDIA && across->filter.shape == TRIANGLE)
+            filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         else filter_horizontally(sums, chunk, shapes, pass, across, down, columns, is_first);
         barrier(CLK_LOCAL_MEM_FENCE);
     }

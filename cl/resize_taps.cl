@@ -77,7 +77,8 @@ typedef struct { int whole; float fraction; } position;
 // Samples in the border get the centre of the nearest one that shows the picture.
 INLINE position centre_of(const axis *a, int sample) {
     const long centre = a->centre + a->step * (clamp(sample, a->shown.first, a->shown.end - 1) - a->shown.first);
-    return (position){centre >> POSITION_FRACTION_BITS, (int)(centre >> (POSITION_FRACTION_BITS - 24) & 0xffffff) * 0x1p-24f};
+    return (position){centre >> POSITION_FRACTION_BITS,
+                      (int)(centre >> (POSITION_FRACTION_BITS - 24) & 0xffffff) * 0x1p-24f};
 }
 
 INLINE int nearest_to(const axis *a, position centre) {

@@ -136,7 +136,8 @@ INLINE tile_place first_tile(const picture *p) {
 
 INLINE bool shows_picture(const picture *p, tile_place tile) {
     return tile.left - MARGIN_X < p->shown_columns.end && tile.left + p->tile_width > p->shown_columns.first &&
-           (tile.top - ROWS_ABOVE) * FIELDS < p->shown_rows.end && (tile.top + p->tile_height) * FIELDS > p->shown_rows.first;
+           (tile.top - ROWS_ABOVE) * FIELDS < p->shown_rows.end &&
+           (tile.top + p->tile_height) * FIELDS > p->shown_rows.first;
 }
 
 // One axis of the tile in one pass.
@@ -251,7 +252,8 @@ INLINE CONVERTED convert_filtered(floats filtered, const picture *p, const colou
     const step_context context = {parameters, tile.left + column, (tile.top + row) * FIELDS + p->field};
     CONVERTED pixels = STEPS(filtered, &context);
     const int y = clamp(context.y, 0, p->out.height - 1);
-    const range shown = {p->shown_columns.first, y >= p->shown_rows.first && y < p->shown_rows.end ? p->shown_columns.end : 0};
+    const range shown = {p->shown_columns.first,
+                         y >= p->shown_rows.first && y < p->shown_rows.end ? p->shown_columns.end : 0};
     if (context.x < shown.first || context.x + LANES > shown.end) {
         const vint x = max(context.x + lane_numbers(), (vint)0);
         pixels = with_border(pixels, x >= shown.first && x < shown.end, &context);
@@ -282,7 +284,8 @@ INLINE void convert_block(converted_block *to, TILE_MEMORY const float *sums, co
                           const colour_parameters *parameters, tile_place tile, int column, int row) {
     floats rows[ROWS_ABOVE + BLOCK_ROWS];
     UNROLL for (int i = -ROWS_ABOVE; i < BLOCK_ROWS; i++)
-        rows[ROWS_ABOVE + i] = convert_filtered(filtered_pixels(sums, column, row + i), p, parameters, tile, column, row + i);
+        rows[ROWS_ABOVE + i] =
+            convert_filtered(filtered_pixels(sums, column, row + i), p, parameters, tile, column, row + i);
     filter_chroma_vertically(to, rows, p->out.width - tile.left - column);
     keep_luma_and_alpha(to, rows, p->out.width - tile.left - column);
 }

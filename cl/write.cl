@@ -60,7 +60,8 @@ INLINE void put_units(units_to_store *to, vuint units, int offset, int step, int
 // exist. On a GPU the whole work-group must call this together, so a work-item with no row passes `row_exists` false.
 INLINE void store_units(const units_to_store *units, const target *out, int plane, int x, int y, bool row_exists) {
     // A row is a sequence of macropixels, such as one pixel of RGB or two of YUY2.
-    const int macropixel_width = out_pixels_per_sample(OUT_LEAD(plane)), macropixel_bytes = OUT_STEP(OUT_LEAD(plane)) * OUT_UNIT_BYTES;
+    const int macropixel_width = out_pixels_per_sample(OUT_LEAD(plane));
+    const int macropixel_bytes = OUT_STEP(OUT_LEAD(plane)) * OUT_UNIT_BYTES;
     const int start = (uint)x / macropixel_width * macropixel_bytes, bytes = LANES / macropixel_width * macropixel_bytes;
     const int row_bytes = (uint)(out->width + macropixel_width - 1) / macropixel_width * macropixel_bytes;
     // In store_staged(), a work-item also stores bytes of its neighbours, up to GROUP_X * bytes before its own. A row

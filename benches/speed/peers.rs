@@ -9,7 +9,7 @@ use crate::support::frame::Frame;
 
 pub const ELEMENTS: [&str; 3] = ["videoconvertscale", "cudaconvertscale", "glcolorconvert"];
 
-/// A peer's pipeline for the job, as its stages. Their scalers stand in for the pyramid filters.
+/// A peer's pipeline for the job, as its stages. Their resizers stand in for the pyramid filters.
 pub fn stages(peer: &str, job: &Job) -> Option<Vec<String>> {
     let (width, height) = job.size;
     let wanted = match job.operation {

@@ -8,7 +8,7 @@ use gst::prelude::*;
 use gst::tags::ImageOrientation;
 
 use crate::rig::{Rig, Running, assert_mentions, init, seeded, share_of, warnings_on};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::blobs::Blob;
 use crate::support::frame::{Frame, caps};
 
@@ -195,7 +195,7 @@ fn the_converter_takes_any_change_at_any_moment() {
 }
 
 #[test]
-fn the_scaler_takes_any_change_at_any_moment() {
+fn the_resizer_takes_any_change_at_any_moment() {
     let narrower = "gpuconvertscale name=it ! capsfilter caps=\"video/x-raw,format={RGBA,RGB_F32LE},width=40\"";
     check_every_property_at_every_moment(narrower, "NV12", 411);
 }
@@ -225,12 +225,12 @@ fn properties_of_one_call_take_effect_together_from_any_thread() {
         element.set_properties(&[("video-direction", &direction), ("crop-left", &left), ("crop-right", &right)]);
     };
     let allowed = [0, 1, 2].map(|index| {
-        let mut fresh = scaler("", "GRAY8");
-        set(&fresh.element("scaler"), index);
+        let mut fresh = resizer("", "GRAY8");
+        set(&fresh.element("resizer"), index);
         outcome(&mut fresh, &frame)
     });
-    let (mut rig, is_done) = (scaler("", "GRAY8"), AtomicBool::new(false));
-    let element = rig.element("scaler");
+    let (mut rig, is_done) = (resizer("", "GRAY8"), AtomicBool::new(false));
+    let element = rig.element("resizer");
     set(&element, 0);
     let outcomes: Vec<_> = std::thread::scope(|scope| {
         scope.spawn(|| (0..1_000_000).take_while(|_| !is_done.load(SeqCst)).for_each(|index| set(&element, index)));
@@ -244,27 +244,27 @@ fn properties_of_one_call_take_effect_together_from_any_thread() {
 #[test]
 fn interlaced_video_may_be_rotated_during_the_allocation_query() {
     let frame = Frame::random(&caps("I420,interlace-mode=interleaved", 720, 486), &mut seeded(415));
-    let mut rig = scaler("", "NV12");
+    let mut rig = resizer("", "NV12");
     let rotation = gst_video::VideoOrientationMethod::_90r.to_send_value();
-    Ambush::on(&rig.element("scaler")).set(Moment::AllocationQuery, "video-direction", rotation);
+    Ambush::on(&rig.element("resizer")).set(Moment::AllocationQuery, "video-direction", rotation);
     rig.run(&frame);
-    assert!(outcome(&mut rig, &frame) == outcome(&mut scaler("video-direction=90r", "NV12"), &frame));
+    assert!(outcome(&mut rig, &frame) == outcome(&mut resizer("video-direction=90r", "NV12"), &frame));
 }
 
 #[test]
 fn a_crop_that_leaves_nothing_while_playing_gives_way_to_the_last_valid_one() {
     let frame = Frame::random(&caps("GRAY8", 64, 48), &mut seeded(416));
     for to in ["GRAY8,width=8,height=8", "GRAY8"] {
-        let mut rig = scaler("crop-right=44", to);
+        let mut rig = resizer("crop-right=44", to);
         let before = outcome(&mut rig, &frame);
         for left in [40, 44] {
-            rig.element("scaler").set_property("crop-left", left);
+            rig.element("resizer").set_property("crop-left", left);
             assert!(outcome(&mut rig, &frame) == before && outcome(&mut rig, &frame) == before);
         }
         let [warning] = &warnings_on(&rig.bus)[..] else { panic!("there should be one warning") };
         assert_mentions(warning, &["40 left", "44 right", "64x48"]);
-        rig.element("scaler").set_property("crop-right", 0);
-        assert!(outcome(&mut rig, &frame) == outcome(&mut scaler("crop-left=44", to), &frame));
+        rig.element("resizer").set_property("crop-right", 0);
+        assert!(outcome(&mut rig, &frame) == outcome(&mut resizer("crop-left=44", to), &frame));
     }
 }
 
@@ -319,7 +319,7 @@ fn a_recording_survives_a_change_of_the_inputs_size() {
 #[test]
 fn output_caps_are_kept_only_while_they_are_true() {
     let mut rng = seeded(418);
-    let mut rig = scaler("", "{I420,I420_10LE},width=32,height=24");
+    let mut rig = resizer("", "{I420,I420_10LE},width=32,height=24");
     let mut run = |rig: &mut Rig, format, width, height| {
         let frame = Frame::random(&caps(format, width, height), &mut rng);
         let result = rig.run(&frame);
@@ -329,7 +329,7 @@ fn output_caps_are_kept_only_while_they_are_true() {
             result.spec.name,
             fields.get::<&str>("colorimetry").unwrap()
         );
-        assert_eq!(result.bytes, scaler("", &same).run(&frame).bytes, "{format}");
+        assert_eq!(result.bytes, resizer("", &same).run(&frame).bytes, "{format}");
         result.caps
     };
     let first = run(&mut rig, "I420,colorimetry=bt601", 64, 48);
@@ -337,7 +337,7 @@ fn output_caps_are_kept_only_while_they_are_true() {
     rig.harness.push_upstream_event(gst::event::Reconfigure::new());
     assert_eq!(run(&mut rig, "NV12,colorimetry=bt709", 96, 72), first);
     assert_mentions(&run(&mut rig, "I420_10LE,colorimetry=bt709", 64, 48).to_string(), &["I420_10LE"]);
-    let mut open = scaler("", "RGB");
+    let mut open = resizer("", "RGB");
     assert_eq!([64, 96].map(|width| open.run(&Frame::blank(&caps("NV12", width, 48))).width), [64, 96]);
 }
 
@@ -345,7 +345,7 @@ fn output_caps_are_kept_only_while_they_are_true() {
 fn no_caps_go_downstream_before_the_orientation_tag() {
     init();
     let frame = Frame::blank(&caps("I420,pixel-aspect-ratio=1/1", 128, 72));
-    let mut rig = scaler("video-direction=auto fit=contain", "I420,width=36");
+    let mut rig = resizer("video-direction=auto fit=contain", "I420,width=36");
     assert!(rig.acquire(&frame.caps).is_some() && rig.harness.sinkpad().unwrap().current_caps().is_none());
     let mut tags = gst::TagList::new();
     tags.make_mut().add::<ImageOrientation>(&"rotate-90", gst::TagMergeMode::Replace);

@@ -5,7 +5,7 @@ use gst::prelude::*;
 use crate::conversions::converter;
 use crate::light::{assert_within, greys, pixels};
 use crate::rig::{Rig, Running, init, negotiated_by, seeded};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 
 /// The PQ codes of 100, 203, 300 and 500 nits, and what BT.2390 makes of them from a peak of 1,000.
@@ -25,7 +25,7 @@ fn tensors_and_lab_from_hdr_are_sdr() {
     let frame = greys("colorimetry=bt2100-pq", &PQ_GREYS);
     for format in ["RGBP_F32LE", "RGB_F16LE"] {
         assert_shown(&converter("", format).run(&frame));
-        assert_shown(&scaler("crop-top=1", &format!("{format},width=4,height=1")).run(&frame));
+        assert_shown(&resizer("crop-top=1", &format!("{format},width=4,height=1")).run(&frame));
     }
     let as_pq = converter("", "RGB_F32LE,colorimetry=1:1:14:7").run(&frame);
     assert_within(pixels(&as_pq)[1], [0.581; 3], 0.001);
@@ -127,7 +127,7 @@ fn colour_is_weighted_by_alpha_only_if_the_output_keeps_it() {
     let frame =
         Frame::from_rows(&caps("RGBA", 64, 8), |_, _| [vec![0, 0, 0, 255], [255, 255, 255, 0].repeat(7)].concat());
     let red = |properties, to| {
-        scaler(&format!("method=area {properties}"), &format!("{to},width=8,height=1")).run(&frame).bytes[0]
+        resizer(&format!("method=area {properties}"), &format!("{to},width=8,height=1")).run(&frame).bytes[0]
     };
     assert_eq!([red("", "RGB"), red("alpha-mode=set alpha-value=0.9", "RGBA"), red("", "RGBA")], [223, 223, 0]);
 }
@@ -163,7 +163,7 @@ fn a_border_matches_the_same_grey_in_the_picture() {
     for (colorimetry, properties) in [("sRGB", ""), ("1:1:5:1", ""), ("sRGB", "gamma-mode=remap")] {
         let frame = Frame::from_rows(&caps(&format!("RGB,colorimetry={colorimetry}"), 8, 4), |_, _| vec![114]);
         let properties = format!("fit=contain border-color=0xff727272 {properties}");
-        let linear = pixels(&scaler(&properties, "RGB_F32LE,colorimetry=1:1:1:1,width=8,height=8").run(&frame));
+        let linear = pixels(&resizer(&properties, "RGB_F32LE,colorimetry=1:1:1:1,width=8,height=8").run(&frame));
         assert!(linear[0][0] < 0.2);
         assert_within(linear[0], linear[4 * 8], 1e-5);
     }

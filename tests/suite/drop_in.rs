@@ -5,7 +5,7 @@ use gst_video::prelude::*;
 
 use crate::conversions::{check, converter};
 use crate::rig::{Rig, assert_mentions, init, seeded, share_of, template_formats};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::{Grid, assert_close, assert_equal};
 use crate::support::spec::Spec;
@@ -87,7 +87,7 @@ fn packed_formats_are_converted_and_scaled_as_their_plain_relatives() {
         for (width, height) in [(51, 7), (1922, 1082)] {
             let frame = Frame::random(&caps(packed, width, height), &mut rng);
             let unpacked = converter("", plain).run(&frame);
-            for mut rig in [converter("", "RGB"), scaler("crop-left=5 crop-top=3", "RGB,width=33,height=21")] {
+            for mut rig in [converter("", "RGB"), resizer("crop-left=5 crop-top=3", "RGB,width=33,height=21")] {
                 assert_close(&rig.run(&frame).picture(), &rig.run(&unpacked).picture(), packed, |_, _| 1.0);
             }
         }

@@ -4,7 +4,7 @@ use gst::prelude::*;
 
 use crate::conversions::converter;
 use crate::rig::{Rig, Running, init, negotiated_by, seeded, share_of};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 use crate::support::light::{BT709, BT2020, Curve, DISPLAY_P3, Rgb, Space, convert, lab_and_luv, pq_code};
 
@@ -44,7 +44,7 @@ fn hdr_greys_come_out_right_and_follow_the_peak() {
     let pq = |fields| greys(&format!("colorimetry=bt2100-pq{fields}"), &[377, 509, 573, 723]);
     let display = ",mastering-display-info=(string)35400:14600:8500:39850:6550:2300:15635:16450:40000000:50";
     let (usual, bright) = ([89, 186, 229, 255], [89, 174, 208, 250]);
-    for mut rig in [converter("", "RGB"), scaler("crop-top=1", "RGB,width=4,height=1")] {
+    for mut rig in [converter("", "RGB"), resizer("crop-top=1", "RGB,width=4,height=1")] {
         assert_greys(&mut rig, &pq(""), usual);
         assert_greys(&mut rig, &pq(",content-light-level=(string)4000:400"), bright);
         assert_eq!(rig.output_caps().structure(0).unwrap().get("colorimetry"), Ok("sRGB"));

@@ -5,7 +5,7 @@ use gstgpuvision::hooks::{Counter, Hooks};
 use gstgpuvision::{Converter, ConverterSettings, Crop, Fit, Method};
 
 use crate::rig::{Rig, assert_mentions, own_context, seeded};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::assert_close;
 use crate::support::scale::{Scaling, assert_scaled};
@@ -88,10 +88,10 @@ fn frames_of_different_sizes_with_their_own_crops_take_one_launch_and_match_the_
 
         let scaling = Scaling { method: method_name, fit: fit_name, ..Scaling::default() };
         check(&batch, &output, &inputs, &scaling);
-        let mut rig = scaler("", &format!("{to},width=45,height=38,pixel-aspect-ratio=1/1"));
+        let mut rig = resizer("", &format!("{to},width=45,height=38,pixel-aspect-ratio=1/1"));
         for (made, frame, crop) in split(&batch, &output, &inputs) {
             for (name, value) in (Scaling { crop, ..scaling.clone() }).properties() {
-                gst::prelude::GObjectExtManualGst::set_property_from_str(&rig.element("scaler"), name, &value);
+                gst::prelude::GObjectExtManualGst::set_property_from_str(&rig.element("resizer"), name, &value);
             }
             // A float sum may be split differently, which moves its last bits.
             let tolerance = if to == "BGRA" { 0.0 } else { 1e-6 };

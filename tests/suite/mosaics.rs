@@ -2,7 +2,7 @@
 
 use crate::conversions::converter;
 use crate::rig::{Running, seeded, share_of};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::mosaic::demosaiced;
 use crate::support::picture::{Grid, Picture, assert_close};
 
@@ -52,7 +52,7 @@ fn a_mosaic_is_decoded_before_it_is_cropped_and_scaled() {
     let mut rng = seeded(71);
     let (caps, buffer) = mosaic("gbrg", 8, &Grid::from_fn(101, 63, |_, _| rng.u8(100..150).into()));
     let rgb = converter("", "RGB_F32LE").run_buffer(&caps, buffer.clone());
-    let mut rig = scaler("crop-left=3 crop-top=5 fit=stretch", "RGB,width=40,height=31");
+    let mut rig = resizer("crop-left=3 crop-top=5 fit=stretch", "RGB,width=40,height=31");
     assert_close(&rig.run_buffer(&caps, buffer).picture(), &rig.run(&rgb).picture(), "scaled", |_, _| 1.0);
 }
 

@@ -9,7 +9,7 @@ use gstgpuvision::SourceMap;
 use gstgpuvision::hooks::{Counter, Hooks};
 
 use crate::rig::{Rig, Running, assert_mentions, init, negotiated_by, own_context, seeded, share_of, warnings_on};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::{Grid, assert_close};
 use crate::support::regions::{Rectangle, crop_for, mark, random_within};
@@ -132,7 +132,7 @@ fn hdr_bayer_interlaced_and_packed_frames_give_what_gpuconvertscale_gives() {
     for ((caps, buffer), to) in share_of(cases) {
         let (to, regions) =
             (format!("{to},width=24,height=20,interlace-mode=progressive"), [(3, 5, 40, 31), (80, 1, 9, 9)]);
-        let (mut rig, mut single) = (cropper("", &to), scaler("fit=stretch", &to));
+        let (mut rig, mut single) = (cropper("", &to), resizer("fit=stretch", &to));
         let outputs = outputs_of(&mut rig, &caps, marked(buffer.clone(), &regions));
         assert_eq!(outputs.len(), 2);
         for (output, region) in outputs.iter().zip(regions) {
@@ -140,7 +140,7 @@ fn hdr_bayer_interlaced_and_packed_frames_give_what_gpuconvertscale_gives() {
             scaling
                 .properties()
                 .iter()
-                .for_each(|(name, value)| single.element("scaler").set_property_from_str(name, value));
+                .for_each(|(name, value)| single.element("resizer").set_property_from_str(name, value));
             let (made, wanted) =
                 (Frame::from_buffer(&rig.output_caps(), output), single.run_buffer(&caps, buffer.clone()));
             assert_close(&made.picture(), &wanted.picture(), &format!("{caps} to {to}"), |_, _| 1.0);

@@ -13,14 +13,14 @@ use crate::support::picture::{assert_close, assert_equal};
 use crate::support::scale::{METHODS, ROTATIONS, Scaling, assert_scaled};
 
 /// `to` is a format, and may go on with further fields.
-pub fn scaler(properties: &str, to: &str) -> Rig {
+pub fn resizer(properties: &str, to: &str) -> Rig {
     Rig::new(&format!(
-        "gpuconvertscale name=scaler {properties} ! capsfilter name=filter caps=\"video/x-raw,format={to}\""
+        "gpuconvertscale name=resizer {properties} ! capsfilter name=filter caps=\"video/x-raw,format={to}\""
     ))
 }
 
 fn set(rig: &Rig, scaling: &Scaling) {
-    scaling.properties().iter().for_each(|(name, value)| rig.element("scaler").set_property_from_str(name, value));
+    scaling.properties().iter().for_each(|(name, value)| rig.element("resizer").set_property_from_str(name, value));
 }
 
 #[track_caller]
@@ -31,7 +31,7 @@ fn check(scaling: &Scaling, frame: &Frame, result: &Frame) {
 
 /// Runs random sizes up to `largest`, crops, rotations, fits and methods between two formats.
 pub fn check_random_scalings(from: &str, to: &str, rounds: usize, largest: usize, rng: &mut Rng) {
-    let mut rig = scaler("", to);
+    let mut rig = resizer("", to);
     for _ in 0..rounds {
         let mut side = || if rng.u8(..4) == 0 { rng.usize(1..6) } else { rng.usize(1..largest) };
         let [width, height, to_width, to_height] = [side(), side().div_ceil(2), side(), side().div_ceil(2)];
@@ -104,7 +104,7 @@ fn extreme_ratios_and_wide_frames_are_right() {
             .for_each(|(index, byte)| *byte = *byte / 4 + (index % width * 190 / width) as u8);
         for (method, rotation) in [("lanczos", "identity"), ("area", "90l"), ("bilinear2", "horiz")] {
             let scaling = Scaling { method, rotation, ..Scaling::default() };
-            let mut rig = scaler("", &format!("BGRP_F32LE,width={to_width},height={to_height}"));
+            let mut rig = resizer("", &format!("BGRP_F32LE,width={to_width},height={to_height}"));
             set(&rig, &scaling);
             check(&scaling, &frame, &rig.run(&frame));
         }
@@ -120,7 +120,7 @@ fn a_thin_picture_in_a_wide_border_takes_memory_in_proportion_to_its_frames() {
     {
         let frame = Frame::random(&caps(from, size.0, size.1), &mut rng);
         let mut rig =
-            scaler(&format!("device={selector} fit=contain"), &format!("GRAY8,width={to},pixel-aspect-ratio=1/1"));
+            resizer(&format!("device={selector} fit=contain"), &format!("GRAY8,width={to},pixel-aspect-ratio=1/1"));
         let made = rig.run(&frame);
         let shown: Vec<_> = made.row(0, 0).iter().filter(|&&grey| grey != 0).collect();
         assert!((1..=4).contains(&shown.len()) && shown.iter().all(|grey| (126..=129).contains(*grey)), "{shown:?}");
@@ -132,12 +132,12 @@ fn a_thin_picture_in_a_wide_border_takes_memory_in_proportion_to_its_frames() {
 #[test]
 fn the_resize_kernel_has_already_run_when_a_zoom_ends_passthrough() {
     let (mut rng, selector) = (seeded(227), own_context("first-zoom"));
-    let mut rig = scaler(&format!("device={selector}"), "NV12,width=96,height=64");
+    let mut rig = resizer(&format!("device={selector}"), "NV12,width=96,height=64");
     let (frame, hooks) = (Frame::random(&caps("NV12", 96, 64), &mut rng), Hooks::of(&selector));
     assert_eq!(rig.run(&frame).bytes, frame.bytes);
     let builds = hooks.read(Counter::Builds);
     assert_eq!((hooks.read(Counter::Launches), hooks.read(Counter::UploadedBytes)), (1, 0));
-    rig.element("scaler").set_property("crop-left", 10);
+    rig.element("resizer").set_property("crop-left", 10);
     assert_ne!(rig.run(&frame).bytes, frame.bytes);
     assert_eq!((hooks.read(Counter::Launches), hooks.read(Counter::Builds)), (2, builds));
 }
@@ -145,10 +145,10 @@ fn the_resize_kernel_has_already_run_when_a_zoom_ends_passthrough() {
 #[test]
 fn a_first_crop_builds_nothing_with_a_wide_chroma_filter_either() {
     let (mut rng, selector) = (seeded(228), own_context("wide-chroma-zoom"));
-    let mut rig = scaler(&format!("device={selector} chroma-resampler=lanczos"), "NV12,width=48,height=32");
+    let mut rig = resizer(&format!("device={selector} chroma-resampler=lanczos"), "NV12,width=48,height=32");
     let frame = Frame::random(&caps("RGBx", 48, 32), &mut rng);
     let (whole, builds) = (rig.run(&frame), Hooks::of(&selector).read(Counter::Builds));
-    rig.element("scaler").set_property("crop-left", 10);
+    rig.element("resizer").set_property("crop-left", 10);
     assert_ne!(rig.run(&frame).bytes, whole.bytes);
     assert_eq!(Hooks::of(&selector).read(Counter::Builds), builds);
 }
@@ -160,7 +160,7 @@ fn large_frames_are_right_in_stripes_and_a_crop_uploads_only_its_rows() {
     let caps = caps("NV12,chroma-site=mpeg2", 2048, 1400);
     for (rotation, fit, top) in [("identity", "contain", 0), ("vert", "cover", 301), ("90r", "stretch", 1000)] {
         let scaling = Scaling { method: "catrom", rotation, fit, crop: [3, 0, top, top / 4], ..Scaling::default() };
-        let mut rig = scaler(&format!("device={selector}"), "RGBP_F32LE,width=400,height=900");
+        let mut rig = resizer(&format!("device={selector}"), "RGBP_F32LE,width=400,height=900");
         set(&rig, &scaling);
         let blank = rig.pooled(&Frame::blank(&caps));
         rig.run_buffer(&caps, blank);
@@ -184,7 +184,7 @@ fn known_rows() {
         ("lanczos", [44, 52]),
     ];
     for (method, expected) in cases {
-        assert_eq!(scaler(&format!("method={method}"), "GRAY8,width=2,height=1").run(&frame).row(0, 0), expected);
+        assert_eq!(resizer(&format!("method={method}"), "GRAY8,width=2,height=1").run(&frame).row(0, 0), expected);
     }
 }
 
@@ -193,7 +193,7 @@ fn with_no_change_of_geometry_the_bytes_are_the_converters() {
     let mut rng = seeded(222);
     for (from, to) in [("NV12", "BGR"), ("RGBA", "BGRA")] {
         let frame = Frame::random(&caps(from, 39, 7), &mut rng);
-        assert_eq!(scaler("method=spline fit=cover", to).run(&frame).bytes, converter("", to).run(&frame).bytes);
+        assert_eq!(resizer("method=spline fit=cover", to).run(&frame).bytes, converter("", to).run(&frame).bytes);
     }
 }
 
@@ -204,7 +204,7 @@ fn transparent_pixels_leave_no_fringe() {
         [[255, 0, 0, 255].repeat(29), [0, 255, 0, 0].repeat(35)].concat()
     });
     for method in METHODS {
-        let result = scaler(&format!("method={method}"), "BGRA,width=9,height=2").run(&frame);
+        let result = resizer(&format!("method={method}"), "BGRA,width=9,height=2").run(&frame);
         assert!(result.bytes.chunks(4).all(|pixel| pixel[3] == 0 || pixel[..3] == [0, 0, 255]), "{method}");
         assert_eq!(result.row(0, 0)[32..], [0, 255, 0, 0], "{method}");
     }
@@ -227,7 +227,7 @@ fn interlaced_video_is_scaled_within_its_fields() {
     let frame =
         Frame::from_rows(&interlaced, |plane, y| vec![[20 + 2 * y as u8, [90, 240][y % 2], [240, 110][y % 2]][plane]]);
     for (height, format) in [(32, "Y444"), (40, "NV12"), (152, "NV12")] {
-        let result = scaler("fit=stretch method=bilinear", &format!("{format},width=16,height={height}")).run(&frame);
+        let result = resizer("fit=stretch method=bilinear", &format!("{format},width=16,height={height}")).run(&frame);
         assert_mentions(&result.caps.to_string(), &["interleaved", "top-field-first"]);
         let picture = result.picture();
         assert!(
@@ -239,13 +239,13 @@ fn interlaced_video_is_scaled_within_its_fields() {
                 .all(|y| (picture[0].at(3, y) - 19.0 - (y as f64 + 0.5) * 192.0 / height as f64).abs() < 0.51)
         );
     }
-    let cropped = scaler("crop-top=3 crop-bottom=1", "Y444").run(&frame);
+    let cropped = resizer("crop-top=3 crop-bottom=1", "Y444").run(&frame);
     assert_mentions(&cropped.caps.to_string(), &["bottom-field-first"]);
     assert_eq!([cropped.row(0, 0)[0], cropped.row(1, 0)[0], cropped.row(1, 1)[0]], [26, 240, 90]);
 
     let progressive = Frame { bytes: frame.bytes.clone(), ..Frame::blank(&caps("I420,colorimetry=bt601", 32, 96)) };
     for (properties, to) in [("video-direction=90r", "Y444"), ("", "Y444,height=20,interlace-mode=progressive")] {
-        let [actual, expected] = [&frame, &progressive].map(|frame| scaler(properties, to).run(frame));
+        let [actual, expected] = [&frame, &progressive].map(|frame| resizer(properties, to).run(frame));
         assert!(
             !actual.interlaced && actual.bytes == expected.bytes && !actual.caps.to_string().contains("field-order")
         );
@@ -314,7 +314,7 @@ fn subsampled_output_of_an_odd_crop_has_its_chroma_in_place() {
 fn a_zoom_takes_effect_on_each_frame_and_builds_nothing() {
     let (mut rng, selector) = (seeded(224), own_context("zoom"));
     for to in ["NV12,width=96,height=64", "RGBP_F32LE,width=40,height=40"] {
-        let mut rig = scaler(&format!("device={selector} fit=contain"), to);
+        let mut rig = resizer(&format!("device={selector} fit=contain"), to);
         let frame = Frame::random(&caps("NV12", 96, 64), &mut rng);
         rig.run(&frame);
         let (builds, events) = (Hooks::of(&selector).read(Counter::Builds), rig.harness.events_received());
@@ -346,6 +346,6 @@ fn bad_settings_get_one_error_with_the_numbers() {
         ("", "GRAY8,width=32769,height=4", &["32769x4", "32768"]),
     ];
     for (properties, to, words) in cases {
-        assert_mentions(&scaler(properties, to).refusal(&frame.caps, frame.buffer()), words);
+        assert_mentions(&resizer(properties, to).refusal(&frame.caps, frame.buffer()), words);
     }
 }

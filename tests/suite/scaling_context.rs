@@ -9,7 +9,7 @@ use gst_video::{
 use gstgpuvision::SourceMap;
 
 use crate::rig::{Rig, Running, init, negotiated_by, seeded};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::Grid;
 
@@ -71,7 +71,7 @@ fn sizes_are_negotiated_as_videoconvertscale_does() {
 }
 
 #[test]
-fn an_open_side_follows_the_cropped_and_turned_picture() {
+fn an_open_side_follows_the_cropped_and_rotated_picture() {
     let (hd, pal) = ("width=1920,height=1080,pixel-aspect-ratio=1/1", "width=720,height=576,pixel-aspect-ratio=64/45");
     let cases = [
         ("fit=contain", hd, "width=640", (640, 360, (1, 1))),
@@ -106,11 +106,11 @@ fn only_float_rgb_and_grey_are_normalised() {
 #[test]
 fn a_window_may_be_resized_while_playing() {
     let (frame, mut rig) =
-        (Frame::random(&caps("RGBA,pixel-aspect-ratio=1/1", 64, 48), &mut seeded(230)), scaler("", "BGRA"));
+        (Frame::random(&caps("RGBA,pixel-aspect-ratio=1/1", 64, 48), &mut seeded(230)), resizer("", "BGRA"));
     for (width, height) in [(64, 48), (100, 30), (20, 60), (64, 48)] {
         let window = format!("BGRA,width={width},height={height},pixel-aspect-ratio=1/1");
         rig.element("filter").set_property_from_str("caps", &format!("video/x-raw,format={window}"));
-        assert_eq!(rig.run(&frame).bytes, scaler("fit=contain", &window).run(&frame).bytes);
+        assert_eq!(rig.run(&frame).bytes, resizer("fit=contain", &window).run(&frame).bytes);
     }
 }
 
@@ -123,7 +123,7 @@ fn regions_move_with_the_picture() {
     init();
     let frame = Frame::from_rows(&caps("GRAY8", 1000, 333), |_, _| vec![255]);
     let run = |properties, to| {
-        let (mut rig, mut input) = (scaler(properties, to), frame.buffer());
+        let (mut rig, mut input) = (resizer(properties, to), frame.buffer());
         VideoRegionOfInterestMeta::add(input.make_mut(), "face", (100, 0, 500, 333));
         let output = rig.pass(&frame.caps, input);
         (regions(&output), Frame::from_buffer(&rig.output_caps(), &output))
@@ -136,14 +136,14 @@ fn regions_move_with_the_picture() {
 }
 
 #[test]
-fn an_overlay_moves_and_turns_with_the_picture() {
+fn an_overlay_moves_and_rotates_with_the_picture() {
     init();
     let (frame, flags) = (Frame::blank(&caps("GRAY8", 100, 50)), VideoOverlayFormatFlags::empty());
     let pixels = Frame::from_rows(&caps("BGRA", 2, 1), |_, _| vec![1, 1, 1, 255, 2, 2, 2, 255]).restrided(0, 0, false);
     let rectangles = [(10, 20), (90, 20)].map(|(x, y)| VideoOverlayRectangle::new_raw(&pixels, x, y, 8, 4, flags));
     let mut input = frame.buffer();
     VideoOverlayCompositionMeta::add(input.make_mut(), &VideoOverlayComposition::new(&rectangles).unwrap());
-    let output = scaler("video-direction=90l crop-right=20", "GRAY8,width=100,height=160").pass(&frame.caps, input);
+    let output = resizer("video-direction=90l crop-right=20", "GRAY8,width=100,height=160").pass(&frame.caps, input);
     let [moved] = &output.meta::<VideoOverlayCompositionMeta>().unwrap().overlay().iter().collect::<Vec<_>>()[..]
     else {
         panic!()
@@ -168,7 +168,7 @@ fn source_maps_compose_along_a_chain_and_never_outlive_their_truth() {
 fn pointer_positions_are_mapped_back() {
     init();
     let (frame, mut rig) =
-        (Frame::blank(&caps("GRAY8", 200, 100)), scaler("crop-left=100", "GRAY8,width=50,height=50"));
+        (Frame::blank(&caps("GRAY8", 200, 100)), resizer("crop-left=100", "GRAY8,width=50,height=50"));
     rig.run(&frame);
     rig.harness.push_upstream_event(gst_video::NavigationEvent::new_mouse_move(10.0, 20.0).build());
     let event = std::iter::from_fn(|| rig.harness.try_pull_upstream_event()).last().unwrap();
@@ -176,7 +176,7 @@ fn pointer_positions_are_mapped_back() {
 }
 
 #[test]
-fn a_tagged_clip_is_turned_upright_once() {
+fn a_tagged_clip_is_rotated_upright_once() {
     let source = "videotestsrc num-buffers=2 ! video/x-raw,format=GRAY8,width=64,height=48 ! taginject tags=\"image-orientation=rotate-90\"";
     let frames = |elements: &str| {
         Running::start(&format!("{source} ! {elements} ! appsink name=sink sync=false")).frames("sink")
@@ -191,18 +191,18 @@ fn a_tagged_clip_is_turned_upright_once() {
 
 #[test]
 fn the_tag_is_true_when_auto_is_set_or_unset_while_playing() {
-    let (frame, mut rig) = (Frame::random(&caps("GRAY8", 8, 4), &mut seeded(231)), scaler("", "GRAY8"));
+    let (frame, mut rig) = (Frame::random(&caps("GRAY8", 8, 4), &mut seeded(231)), resizer("", "GRAY8"));
     rig.run(&frame);
     let mut tags = gst::TagList::new();
     tags.make_mut().add::<ImageOrientation>(&"flip-rotate-0", gst::TagMergeMode::Replace);
     rig.harness.push_event(gst::event::Tag::new(tags));
     let source = frame.picture().remove(0);
     for (direction, tag) in [("auto", "rotate-0"), ("identity", "flip-rotate-0")] {
-        rig.element("scaler").set_property_from_str("video-direction", direction);
+        rig.element("resizer").set_property_from_str("video-direction", direction);
         let expected = Grid::from_fn(8, 4, |x, y| source.at(if direction == "auto" { 7 - x } else { x }, y));
         assert_eq!(rig.run(&frame).picture(), [expected]);
         let sent = rig.harness.sinkpad().unwrap().sticky_event::<gst::event::Tag>(0).unwrap();
         assert_eq!(sent.tag().get::<ImageOrientation>().unwrap().get(), tag);
     }
-    assert!(rig.element("scaler").type_().is_a(glib::Type::from_name("GstVideoDirection").unwrap()));
+    assert!(rig.element("resizer").type_().is_a(glib::Type::from_name("GstVideoDirection").unwrap()));
 }

@@ -8,7 +8,7 @@ use gstgpuvision::hooks::{Counter, Hooks};
 
 use crate::conversions::converter;
 use crate::rig::{Rig, Running, assert_mentions, init, negotiated_by, own_context, seeded, share_of};
-use crate::scaling::scaler;
+use crate::scaling::resizer;
 use crate::support::frame::{Frame, caps};
 use crate::support::picture::{Grid, assert_close, assert_equal};
 use crate::support::regions::mark;
@@ -139,7 +139,7 @@ fn hdr_bayer_and_packed_frames_give_what_gpuconvertscale_gives() {
     for ((caps, buffer), to) in share_of(cases) {
         let to = format!("{to},width=32,height=20");
         let made = warper("", &to).run_buffer(&caps, buffer.clone());
-        let wanted = scaler("fit=stretch", &to).run_buffer(&caps, buffer);
+        let wanted = resizer("fit=stretch", &to).run_buffer(&caps, buffer);
         assert_close(&made.picture(), &wanted.picture(), &format!("{caps} to {to}"), |_, _| 1.0);
     }
 }

@@ -296,7 +296,7 @@ pub fn subsampled(grid: &Grid, like: &Frame) -> Grid {
     resample(grid, (grid.width.div_ceil(across), grid.height.div_ceil(down)), like, [false; 2], false)
 }
 
-/// The grids that the scaler filters. Hue is decoded first.
+/// The grids that the resizer filters. Hue is decoded first.
 pub fn before_scaling(from: &Frame) -> Picture {
     let widened = |(grid, &bits): (&Grid, &u32)| grid.map(|value| widen(bits, value, Options::default()));
     let mut picture: Picture = from.picture().iter().zip(&from.spec.bits).map(widened).collect();

@@ -1,4 +1,4 @@
-//! The scaler of the manual, one output sample at a time, in two dimensions at once.
+//! The resizer of the manual, one output sample at a time, in two dimensions at once.
 
 use std::f64::consts::PI;
 
