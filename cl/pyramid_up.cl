@@ -4,20 +4,24 @@
 //   COMBINE(pixels)   the result is then gains.x * base + gains.y * the doubled picture, through these colour steps.
 //                     `base` is a second input of the output's size, and may be the output itself.
 
-// What the input's pixels from `first` on add to sum s, with each pixel in two lanes.
-INLINE vint doubled_terms(const source *in, int s, int first, int y) {
+// The input's pixels from `first` on, with each in two lanes.
+INLINE ints read_doubled(const source *in, int first, int y) {
     ints row = {{0}};
     read_lanes(&row, in, ALL_CHANNELS, first, y, (sampling){1, 0, 2});
-    return sum_bits(terms_of(&row, s));
+    return row;
 }
 
-INLINE neighbours doubled_neighbours(const source *in, int s, int first, int y) {
-    const vint at = doubled_terms(in, s, first, y);
-    if (in->is_inner) return (neighbours){doubled_terms(in, s, first - 1, y), at, doubled_terms(in, s, first + 1, y)};
+// What those pixels, which are in `row`, add to sum s, and what the pixels beside them add.
+INLINE neighbours doubled_neighbours(const source *in, const ints *row, int s, int first, int y) {
+    const vint at = sum_bits(terms_of(row, s));
+    if (in->is_inner) {
+        const ints before = read_doubled(in, first - 1, y), after = read_doubled(in, first + 1, y);
+        return (neighbours){sum_bits(terms_of(&before, s)), at, sum_bits(terms_of(&after, s))};
+    }
     const int last = in->width - 1;
-    const SUM left = term_at(in, s, first > 0 ? first - 1 : min(1, last), y);
-    const SUM right = term_at(in, s, min(first + LANES / 2, last), y);
-    return with_neighbours(lane_of(sum_bits((vsum)left), 0), at, lane_of(sum_bits((vsum)right), 0), 2, in->width - first);
+    const vsum left = term_at(in, s, first > 0 ? first - 1 : min(1, last), y);
+    const vsum right = term_at(in, s, min(first + LANES / 2, last), y);
+    return with_neighbours(sum_bits(left).s0, at, sum_bits(right).s0, 2, in->width - first);
 }
 
 // The even lanes of one vector, and the odd lanes of the other.
@@ -30,8 +34,10 @@ INLINE vsum alternate(vsum even, vsum odd) {
 // Row y, doubled in width and multiplied by 8.
 INLINE void up_across(vsum *sums, const source *in, int x, int y) {
     y = y < 0 ? min(1, in->height - 1) : min(y, in->height - 1);
+    const int first = (uint)x / 2;
+    const ints row = read_doubled(in, first, y);
     UNROLL for (int s = 0; s < SUMS; s++) {
-        const neighbours n = doubled_neighbours(in, s, (uint)x / 2, y);
+        const neighbours n = doubled_neighbours(in, &row, s, first, y);
         const vsum before = as_vsum(n.before), at = as_vsum(n.at), after = as_vsum(n.after);
 #if LANE_CONTENTS == TWO_PIXELS
         // The low half gets the even pixel's 1 6 1, and the high half the odd pixel's 4 4.
