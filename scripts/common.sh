@@ -67,6 +67,14 @@ make_clip() {
     "${source[@]}" pattern=ball background-color=0 ! $size ! mix. 2>&1 | sed /OpenH264/d
 }
 
+# Encodes a short HLG clip to this path, in 10-bit HEVC and marked as rotated, as a phone does. It shows the grey of 50 nits.
+make_phone_clip() {
+  ffmpeg -v error -f lavfi -i 'nullsrc=s=640x360:r=30:d=0.1,format=yuv420p10le,geq=lum=500:cb=512:cr=512' \
+    -colorspace bt2020nc -color_primaries bt2020 -color_trc arib-std-b67 -color_range tv \
+    -c:v libx265 -x265-params log-level=none -f mp4 -movflags empty_moov - |
+    ffmpeg -v error -i - -c copy -metadata:s:v rotate=90 "$1"
+}
+
 # Builds the test suite, and prints its path.
 suite_program() {
   cargo test --locked --quiet --test suite --no-run --message-format json | grep -oP '"executable":"\K[^"]+'
