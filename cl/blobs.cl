@@ -88,6 +88,12 @@ INLINE range own_cells(int first, int end) {
     return ON_CPU ? (range){first, end} : (range){x, x >= first && x < end ? x + 1 : x};
 }
 
+INLINE void respond_within_frame(global uint *out, global const uint *table, int2 size, range cells, int y, int step,
+                                 int layer, float weight) {
+    for (int x = cells.first; x < cells.end; x++)
+        out[x] = response_at((place){table, size, (int2)(x * step, y * step)}, WITHIN_FRAME, lobe_of(step, layer), weight);
+}
+
 // `weights` are the reciprocals of white times each filter's area.
 KERNEL blob_responses(global const uint *restrict table, int2 size, global uint *restrict responses,
                       int2 grid, int step, float4 weights) {
@@ -100,8 +106,10 @@ KERNEL blob_responses(global const uint *restrict table, int2 size, global uint 
         global uint *out = responses + ((long)layer * grid.y + y) * grid.x;
         const float weight = PICK(layer, weights.s0, weights.s1, weights.s2, weights.s3);
         const range uncut = own_cells(inner.s0, inner.s0 + whole), cut = own_cells(0, grid.x - whole);
-        for (int x = uncut.first; x < uncut.end; x++)
-            out[x] = response_at((place){table, size, (int2)(x, y) * step}, WITHIN_FRAME, lobe, weight);
+        // The first two octaves have nearly all cells. Their loops vectorise on any CPU once the step is a constant.
+        if (ON_CPU && step == 1) respond_within_frame(out, table, size, uncut, y, 1, layer, weight);
+        else if (ON_CPU && step == 2) respond_within_frame(out, table, size, uncut, y, 2, layer, weight);
+        else respond_within_frame(out, table, size, uncut, y, step, layer, weight);
         for (int i = cut.first; i < cut.end; i++) {
             const int x = i < inner.s0 ? i : i + whole;
             out[x] = response_at((place){table, size, (int2)(x, y) * step}, CUT, lobe, weight);
