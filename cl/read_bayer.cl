@@ -25,10 +25,6 @@ INLINE vint levelled(vint codes, const source *in, int y) {
 // Five vectors of row y, which start at columns x - 2 to x + 2. The frame is mirrored at its edges.
 INLINE void read_around(vint *around, const source *in, int x, int y) {
     y = mirrored(y, in->height);
-    if (in->is_inner) {
-        UNROLL for (int by = -2; by <= 2; by++) around[by + 2] = read_stored(in, x + by, y).c[0];
-        return;
-    }
     const int end = min(x + LANES, in->width), count = end - x;
     int outside[4];
     UNROLL for (int i = 0; i < 4; i++) outside[i] = read_sample(in, 0, mirrored((i < 2 ? x : end) + i - 2, in->width), y);
@@ -42,15 +38,19 @@ INLINE void read_around(vint *around, const source *in, int x, int y) {
         around[by + 2] = slide(levelled(before, in, y), levelled(at, in, y), levelled(after, in, y), by);
 }
 
+// The same for an inner vector, without sensor levels.
+INLINE void read_around_inner(vint *around, const source *in, int x, int y) {
+    const source inner = as_inner(in);
+    UNROLL for (int by = -2; by <= 2; by++) around[by + 2] = read_stored(&inner, x + by, mirrored(y, in->height)).c[0];
+}
+
 INLINE ints read_pixels(const source *in, int x, int y) {
     vint near[5][5];
     // Sensor levels cost more than sliding does, so with them each sample is read only once.
-    if (!SENSOR_LEVELS && is_inner_vector(in, x)) {
-        const source inner = as_inner(in);
-        UNROLL for (int i = 0; i < 5; i++) read_around(near[i], &inner, x, y + i - 2);
-    } else {
+    if (!SENSOR_LEVELS && is_inner_vector(in, x))
+        UNROLL for (int i = 0; i < 5; i++) read_around_inner(near[i], in, x, y + i - 2);
+    else
         UNROLL for (int i = 0; i < 5; i++) read_around(near[i], in, x, y + i - 2);
-    }
     const vint own = near[2][2], across = near[2][1] + near[2][3], down = near[1][2] + near[3][2];
     const vint corners = near[1][1] + near[1][3] + near[3][1] + near[3][3];
     // Each estimate is the mean of the nearest samples of its colour. Malvar's filters correct it by how much the pixel

@@ -73,7 +73,8 @@ INLINE uint first_of_macropixel(int c, uint x) {
 // Takes the words as one long row of bits, lowest first. Each lane gets 32 of them, from its own `first` on. That has to
 // be a constant, since only then does a CPU shuffle quickly.
 INLINE vuint bits_from(vuint words, vuint first) {
-    return shuffle(words, first / 32) >> first % 32 | shuffle(words, first / 32 + 1) << 1 << (31 - first % 32);
+    // With `|` the compiler would make a funnel shift of this, which Oclgrind lacks.
+    return (shuffle(words, first / 32) >> first % 32) + (shuffle(words, first / 32 + 1) << 1 << (31 - first % 32));
 }
 
 // Loads the words from `first_word` on, and takes each lane's sample out of them. The first word has `skipped` samples

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -83,6 +84,15 @@ def test_a_live_source_gives_its_newest_frame_and_a_busy_reader_is_no_silence():
         second = next(video)
     assert second[0].timestamp - first[0].timestamp > 2
     assert second[1].timestamp - first[1].timestamp == pytest.approx(0.1)
+
+
+def test_a_camera_starts_every_time_while_other_threads_compete():
+    def first_frame_sizes(_):
+        with gpuvision.open(CAMERA) as video:
+            return next(video)[0].size
+
+    with ThreadPoolExecutor(8) as threads:
+        assert set(threads.map(first_frame_sizes, range(600))) == {(64, 48)}
 
 
 def test_a_source_that_never_starts_does_not_keep_a_file_from_ending(clip):

@@ -214,7 +214,9 @@ fn sink_for(watch: &Arc<Watch>, processor: &Processor) -> gst::Element {
     };
     let callbacks = gst_app::AppSinkCallbacks::builder().new_sample(on_sample).build();
     let caps = processor.readable_caps();
-    let sink = gst_app::AppSink::builder().caps(&caps).sync(false).enable_last_sample(false);
+    // A sink that changes state asynchronously may stay paused for ever, if a live source's decodebin finishes its own
+    // change while the pipeline is starting.
+    let sink = gst_app::AppSink::builder().caps(&caps).sync(false).async_(false).enable_last_sample(false);
     let sink = sink.callbacks(callbacks).build();
 
     let pad = sink.static_pad("sink").expect("an appsink has a sink pad");
