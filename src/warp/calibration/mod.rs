@@ -52,7 +52,7 @@ impl Calibration {
         let cameras = Entry::all_in(&root);
         require!(
             !cameras.is_empty(),
-            "It has no camera matrix, under a key such as camera_matrix, K, M1 or intrinsics"
+            "It has no camera matrix. It must be YAML, XML or JSON, with a key such as camera_matrix, K or M1"
         );
         let found = cameras.iter().find(|entry| camera.trim().is_empty() || entry.is_called(&simplified(camera)));
         let names = || cameras.iter().map(Entry::name).take(16).collect::<Vec<_>>();
