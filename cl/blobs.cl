@@ -106,9 +106,9 @@ KERNEL blob_responses(global const uint *restrict table, int2 size, global uint 
         global uint *out = responses + ((long)layer * grid.y + y) * grid.x;
         const float weight = PICK(layer, weights.s0, weights.s1, weights.s2, weights.s3);
         const range uncut = own_cells(inner.s0, inner.s0 + whole), cut = own_cells(0, grid.x - whole);
-        // The first two octaves have nearly all cells. Their loops vectorise on any CPU once the step is a constant.
-        if (ON_CPU && step == 1) respond_within_frame(out, table, size, uncut, y, 1, layer, weight);
-        else if (ON_CPU && step == 2) respond_within_frame(out, table, size, uncut, y, 2, layer, weight);
+        // The first two octaves have nearly all cells. PoCL vectorises their loops once the step is a constant.
+        if (ON_CPU && ON_POCL && step == 1) respond_within_frame(out, table, size, uncut, y, 1, layer, weight);
+        else if (ON_CPU && ON_POCL && step == 2) respond_within_frame(out, table, size, uncut, y, 2, layer, weight);
         else respond_within_frame(out, table, size, uncut, y, step, layer, weight);
         for (int i = cut.first; i < cut.end; i++) {
             const int x = i < inner.s0 ? i : i + whole;

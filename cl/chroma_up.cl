@@ -29,7 +29,7 @@ INLINE int plane_row(int row, int last, int field, int rows) {
 
 // `at` has channel c's samples for the vector at column x.
 INLINE neighbours chroma_neighbours(const source *in, vint at, int c, int x, int y) {
-    if (in->is_inner) {
+    if (ON_CPU && in->is_inner) {
         ints before, after;
         read_lanes(&before, in, 1 << c, x - IN_SUB_X, y, every_pixel());
         read_lanes(&after, in, 1 << c, x + IN_SUB_X, y, every_pixel());

@@ -14,7 +14,7 @@ INLINE ints read_doubled(const source *in, int first, int y) {
 // What those pixels, which are in `row`, add to sum s, and what the pixels beside them add.
 INLINE neighbours doubled_neighbours(const source *in, const ints *row, int s, int first, int y) {
     const vint at = sum_bits(terms_of(row, s));
-    if (in->is_inner) {
+    if (ON_CPU && in->is_inner) {
         const ints before = read_doubled(in, first - 1, y), after = read_doubled(in, first + 1, y);
         return (neighbours){sum_bits(terms_of(&before, s)), at, sum_bits(terms_of(&after, s))};
     }
