@@ -11,7 +11,7 @@ INLINE ints read_doubled(const source *in, int first, int y) {
     return row;
 }
 
-// What those pixels, which are in `row`, add to sum s, and what the pixels beside them add.
+// The terms of sum s for `row`, which is from read_doubled(), and for the pixels one to its left and one to its right.
 INLINE neighbours doubled_neighbours(const source *in, const ints *row, int s, int first, int y) {
     const vint at = sum_bits(terms_of(row, s));
     if (ON_CPU && in->is_inner) {

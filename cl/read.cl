@@ -48,6 +48,7 @@ typedef struct {
     // The converting kernels set these.
     sensor_levels levels;
     // Set in the copy from as_inner(), which is used only where all loads lie within their rows and so need no check.
+    // That says nothing of the vectors beside the one loaded, unless the caller has also asked is_inner_vector().
     // Test ON_CPU along with it: otherwise the dead code makes Intel's older GPU compiler spill registers.
     bool is_inner;
 } source;
